@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from importlib.metadata import distributions
 from io import StringIO
 from itertools import product
@@ -17,8 +18,8 @@ from matplotlib.figure import Figure
 from studies import parameters
 from studies.manifest import Layout, flattened, read_manifests, read_table, write_manifest
 from swarmclust._runtime import someone_is_watching, terminal_of_kernel
-from swarmclust.experiments.outputs import Outputs, as_csv
-from swarmclust.experiments.runner import RECORDED_PACKAGES, Method, run_experiment
+from swarmclust.experiments.fingerprint import RECORDED_PACKAGES
+from swarmclust.experiments.runner import Method, run_experiment
 
 PEERS = (
     "bkmeans",
@@ -68,7 +69,6 @@ class NotebookOutputs:
         }
         namespace.update(values)
         parameters.check(values, defaults, allowed)
-        self._files = Outputs(values["output_folder"])
         self._manifest: dict[str, Any] = {
             "notebook": path.stem,
             "parameters": parameters.settings(values),
@@ -77,6 +77,7 @@ class NotebookOutputs:
         }
         self._checkout = path.parents[1]
         folder = values["output_folder"] and Path(values["output_folder"]).expanduser().resolve()
+        self._folder = folder
         if folder == self._checkout and parameters.settings(values) != parameters.published(path):
             raise ValueError("Only the published parameters write to the checkout. Name a folder.")
         self._committed = read_manifests(self._checkout).get(path.stem, {})
@@ -172,13 +173,14 @@ class NotebookOutputs:
         if callable(figure) and self._is_committed(picture):
             display(Image((self._checkout / picture).read_bytes(), retina=True))
             return
-        self._files.figure(name, figure() if callable(figure) else figure)
-        self._record({picture: {}, f"figures/{name}.pdf": {}})
+        save = partial((figure() if callable(figure) else figure).savefig, dpi=200)
+        self._write(picture, save, {})
+        # Without its date, the same figure is the same file.
+        self._write(f"figures/{name}.pdf", partial(save, metadata={"CreationDate": None}), {})
 
     def text(self, file_name: str, text: str, *, timed: bool = False) -> None:
         """Save a file such as a LaTeX table."""
-        self._files.text(file_name, text)
-        self._record({f"data/{file_name}": {"timed": ["all"]} if timed else {}})
+        self._write(f"data/{file_name}", _writer(text), {"timed": ["all"]} if timed else {})
 
     def _expensive_table(
         self, name: str, compute: Callable[[], pd.DataFrame], timed: bool | Iterable[str]
@@ -193,17 +195,29 @@ class NotebookOutputs:
         self, name: str, table: pd.DataFrame, timed: bool | Iterable[str]
     ) -> tuple[str, Layout]:
         flat, layout = flattened(table, timed)
-        self._files.text(f"{name}.csv", text := as_csv(flat))
-        self._record({f"data/{name}.csv": layout})
+        self._write(f"data/{name}.csv", _writer(text := _as_csv(flat)), layout)
         return text, layout
 
     def _is_committed(self, file: str) -> bool:
         return self.replaying and file in self._committed["files"]
 
-    def _record(self, files: Mapping[str, Layout]) -> None:
-        self._manifest["files"].update(files)
-        if self._files.folder:
-            write_manifest(Path(self._files.folder).expanduser(), self._manifest)
+    def _write(self, file: str, save: Callable[[Path], Any], layout: Layout) -> None:
+        if len(Path(file).parts) != 2:
+            raise ValueError(f"An output takes a name without a folder, unlike {file!r}.")
+        self._manifest["files"][file] = layout
+        if self._folder:
+            (self._folder / file).parent.mkdir(parents=True, exist_ok=True)
+            save(self._folder / file)
+            write_manifest(self._folder, self._manifest)
+
+
+def _writer(text: str) -> Callable[[Path], Any]:
+    return lambda path: path.write_bytes(text.encode())
+
+
+def _as_csv(flat: pd.DataFrame) -> str:
+    """Ten digits, because the last ones differ between processors."""
+    return flat.to_csv(index=False, float_format="%.10g", lineterminator="\n")
 
 
 def _say_where(folder: Path | str | None, *, in_notebook: bool) -> None:
@@ -230,7 +244,7 @@ def _reproduces(
         {dataset: datasets[dataset]}, {method: methods[method]}, [row["seed"]], n_jobs=1
     )
     flat, layout = flattened(again.drop(columns=["seconds", "versions"]), timed=False)
-    (redone,) = read_table(StringIO(as_csv(flat)), layout).to_dict("records")
+    (redone,) = read_table(StringIO(_as_csv(flat)), layout).to_dict("records")
     return all(_agree(row[column], redone[column]) for column in row.keys() & redone.keys())
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 import swarmclust
-from swarmclust.experiments.fingerprint import Fingerprint, source_digests
+from swarmclust.experiments.fingerprint import digests
 
 CELLS = """
 import enum, functools, numba, numpy as np
@@ -73,7 +73,7 @@ def define(source):
 
 
 def fingerprint(value, *own):
-    return Fingerprint(["swarmclust", *own]).of(value)
+    return digests({"value": value}, ["swarmclust", *own], {})["value"]
 
 
 @pytest.mark.parametrize("old", [*map(str, range(10, 26)), "sin"])
@@ -114,7 +114,7 @@ def test_parameters_and_data_are_seen():
 plain = st.recursive(st.none() | st.integers(0, 2) | st.text("ab", max_size=2), st.lists)
 
 
-@settings(derandomize=True, deadline=None)
+@settings(max_examples=30)
 @given(plain, plain)
 def test_plain_values_match_exactly_when_equal(first, second):
     assert (fingerprint(first) == fingerprint(second)) == (first == second)
@@ -127,12 +127,11 @@ def test_own_modules_are_followed_on_disk_and_in_memory(tmp_path, monkeypatch):
     )
     (tmp_path / "own_inner.py").write_text("VALUE = 1")
     method = define("import own_outer\ndef method(): return own_outer.SCALE")
-    walker = Fingerprint(["own_outer"])
-    loaded, on_disk = walker.of(method), source_digests(walker.modules)
-    assert list(on_disk) == ["own_inner", "own_outer", "swarmclust"]
+    before = digests({"m": method}, ["own_outer"], sources := {})["m"]
+    assert list(sources) == ["own_inner", "own_outer", "swarmclust"]
 
     (tmp_path / "own_inner.py").write_text("VALUE = 2")
-    assert source_digests(walker.modules)["own_inner"] != on_disk["own_inner"]
+    assert (edited := digests({"m": method}, ["own_outer"], {})["m"]) != before
     sys.modules["own_outer"].SCALE = 2
-    assert Fingerprint(["own_outer"]).of(method) != loaded
+    assert digests({"m": method}, ["own_outer"], {})["m"] != edited
     del sys.modules["own_outer"]

@@ -81,11 +81,9 @@ def test_latex_compiles_it_without_packages(tmp_path):
 @pytest.mark.parametrize(
     ("runs", "options", "message"),
     [
-        (RUNS.drop(columns="seed"), {}, "no column 'seed'"),
-        (pd.concat([RUNS, RUNS]), {}, "Several runs share"),
+        (pd.concat([RUNS, RUNS]), {}, "duplicate entries"),
         (RUNS[1:], {}, r"\['slow'\] have missing"),
-        (RUNS, {"against": "random"}, "against must be one of"),
-        (RUNS, {"decimals": 1.5}, "decimals must be"),
+        (RUNS, {"against": "random"}, "Unknown control"),
     ],
 )
 def test_bad_input_is_named(runs, options, message):

@@ -22,7 +22,8 @@ from sklearn.cluster import KMeans
 
 import swarmclust
 from swarmclust.datasets import make_shape
-from swarmclust.experiments import runner
+from swarmclust.experiments import fingerprint, runner
+from swarmclust.experiments.choices import resolve_fitnesses
 from swarmclust.experiments.runner import RunError, run_experiment, spawn_seeds
 
 DATASETS = {name: make_shape(name, 600) for name in ("rings", "bars")}
@@ -237,12 +238,15 @@ def test_a_dask_worker_needs_only_the_package_and_keeps_to_its_thread(on_dask, l
 
 
 def test_a_dask_worker_with_other_code_is_refused(on_dask, monkeypatch):
-    monkeypatch.setattr(runner, "VERSIONS", "numpy 0.1")
-    with pytest.raises(RunError, match="another version of a library"):
+    monkeypatch.setattr(fingerprint, "VERSIONS", "numpy 0.1")
+    with pytest.raises(RunError, match="with the caller's swarmclust and libraries"):
         run_experiment(TINY, WHERE, [0], **on_dask)
-    monkeypatch.setattr(runner, "source_digests", lambda roots: {"swarmclust": "edited"})
-    with pytest.raises(RunError, match="another version of swarmclust"):
-        run_experiment(TINY, WHERE, [0], **on_dask)
+
+
+def test_a_memoised_function_of_a_chosen_file_travels(tmp_path):
+    (tmp_path / "own.py").write_text("import functools\n@functools.cache\ndef f(X, y): return 7")
+    chosen = resolve_fitnesses([f"{tmp_path}/own.py:f"], [])["f"]
+    assert pickle.loads(runner.pack("f", chosen, []))(0, 0) == 7
 
 
 def test_a_module_that_cannot_travel_is_imported_by_the_worker(tmp_path, monkeypatch):
@@ -336,21 +340,8 @@ def test_a_lost_scheduler_is_named_and_the_finished_runs_are_kept(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("argument", "message"),
-    [
-        ({"datasets": [(1, 2)]}, "must each be a dict"),
-        ({"seeds": 10}, "seeds must be a list"),
-        ({"seeds": [0.5]}, "whole number"),
-    ],
-)
-def test_each_argument_is_checked(argument, message):
-    with pytest.raises(ValueError, match=message):
-        run_experiment(**{"datasets": TINY, "methods": WHERE, "seeds": [0]} | argument)
-
-
-@pytest.mark.parametrize(
     ("result", "message"),
-    [(0.5, "must return a dict"), ({"seed": 1}, "two columns"), ({"a": object()}, "not object")],
+    [(0.5, "must return a dict"), ({"seed": 1}, "no key among"), ({"a": object()}, "not object")],
 )
 def test_a_result_that_does_not_fit_the_table_is_refused(result, message):
     with pytest.raises(RunError, match=message):
@@ -360,12 +351,16 @@ def test_a_result_that_does_not_fit_the_table_is_refused(result, message):
 def test_bad_arguments_are_refused(tmp_path):
     with pytest.raises(ValueError, match="no seed twice"):
         run_experiment(TINY, WHERE, [1, 1])
+    with pytest.raises(ValueError, match="whole number"):
+        run_experiment(TINY, WHERE, [0.5])
+    with pytest.raises(RunError, match="multiple values for keyword argument 'method'"):
+        run_experiment(TINY, {"m": partial(lambda *run, method: {}, method=1)}, [0], n_jobs=1)
     with pytest.raises(ValueError, match=r"must be a pair \(X, y\)"):
         run_experiment({"bare": np.eye(2)}, WHERE, [0])
     lock = threading.Lock()
     locked = {"locked": lambda X, y, seed: {"held": lock.locked()}}
     assert not run_experiment(TINY, locked, [0], n_jobs=1).held[0]
-    with pytest.raises(ValueError, match="whether 'locked' has changed"):
+    with pytest.raises(ValueError, match="Cannot cache runs of 'locked'"):
         run_experiment(TINY, locked, [0], cache_folder=tmp_path)
     with pytest.raises(ValueError, match="Cannot send 'locked' to a worker"):
         run_experiment(TINY, locked, [0], n_jobs=2)

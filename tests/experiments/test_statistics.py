@@ -81,7 +81,8 @@ def test_friedman_and_nemenyi_match_the_libraries_when_there_are_ties():
     found = compare(scores)
     expected = stats.friedmanchisquare(*scores.to_numpy().T)
     assert (found.friedman, found.friedman_p) == pytest.approx(tuple(expected))
-    np.testing.assert_allclose(found.nemenyi, posthoc_nemenyi_friedman(scores), atol=1e-9)
+    nemenyi = posthoc_nemenyi_friedman(scores).to_numpy()[np.triu_indices(4, 1)]
+    np.testing.assert_allclose(found.pairs.p_nemenyi, nemenyi, atol=1e-9)
 
 
 @pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
@@ -112,9 +113,9 @@ def test_two_methods_give_the_sign_tests_statistic():
 def test_incomplete_scores_are_refused():
     with pytest.raises(ValueError, match=r"\['c'\] have missing"):
         compare(ORDERED.replace(40, np.nan))
-    with pytest.raises(ValueError, match="at least 2 rows"):
+    with pytest.raises(ValueError, match="at least 2 blocks"):
         compare(ORDERED[:1])
-    with pytest.raises(ValueError, match="are not numbers"):
+    with pytest.raises(ValueError, match=r"\['method'\].* not finite numbers"):
         compare(ORDERED.assign(method="pso"))
-    with pytest.raises(ValueError, match="against must be one of"):
+    with pytest.raises(ValueError, match="Unknown control 'random'"):
         wilcoxon_pairs(ORDERED, against="random")

@@ -4,58 +4,53 @@ An installed library is known by its version. All other code is known both by wh
 that is what runs here, and by its files, since those are what a worker imports.
 """
 
-import hashlib
-import io
 import site
 import sys
 import sysconfig
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dis import get_instructions
 from functools import cache, cached_property
+from importlib.metadata import version
 from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
+from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
+import joblib
 from threadpoolctl import ThreadpoolController
 
+RECORDED_PACKAGES = ("swarmclust", "numpy", "scipy", "scikit-learn", "numba")
+VERSIONS = "; ".join(f"{package} {version(package)}" for package in RECORDED_PACKAGES)
 Memoised = type(cache(repr))
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 # Python keeps these on a class, and may change them while the code stays the same.
 _BOOKKEEPING = "__annotations__ __dict__ __firstlineno__ __slotnames__ __weakref__ _abc_impl"
 
 
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-
-def own_files(module: str) -> list[Path]:
+def own_files(module: str) -> Iterator[Path]:
     """The files of a top-level module or package. An installed library has none."""
     with suppress(ValueError):  # It was made at run time.
         if module != "__main__" and (spec := find_spec(module)):
-            places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
-            if module == "swarmclust" or not any(p.startswith(_LIBRARIES) for p in places):
-                files = (
-                    f for p in map(Path, places) for f in [p, *p.rglob("*.py"), *p.rglob("*.npz")]
-                )
-                return sorted(
-                    f for f in files if f.is_file() and ".ipynb_checkpoints" not in f.parts
-                )
-    return []
+            for place in spec.submodule_search_locations or [str(spec.origin)] * spec.has_location:
+                if module == "swarmclust" or not place.startswith(_LIBRARIES):
+                    files = [path := Path(place), *path.rglob("*.py"), *path.rglob("*.npz")]
+                    yield from (f for f in files if f.is_file() and "-checkpoint" not in f.name)
 
 
 def source_digests(modules: Collection[str]) -> dict[str, str]:
     """A digest of the files of each of these modules, and of the own modules that they import."""
-    digests, waiting = {}, set(modules)
+    found, waiting = {}, set(modules)
     while waiting:
-        texts = list(map(Path.read_bytes, own_files(module := waiting.pop())))
-        digests[module] = digest(texts) if texts else ""
+        texts = list(map(Path.read_bytes, sorted(own_files(module := waiting.pop()))))
+        found[module] = joblib.hash([texts, VERSIONS]) if texts else ""
         for text in texts if module != "swarmclust" else ():
             with suppress(SyntaxError, ValueError):  # A draft or a binary imports nothing.
-                waiting |= _names(compile(text, module, "exec"), "IMPORT_NAME") - digests.keys()
-    return {module: value for module, value in sorted(digests.items()) if value}
+                waiting |= _names(compile(text, module, "exec"), "IMPORT_NAME") - found.keys()
+    return {module: value for module, value in sorted(found.items()) if value}
 
 
 @cache
@@ -66,19 +61,28 @@ def _names(code: CodeType, operation: str) -> set[str]:
     return {name.partition(".")[0] for name in names if name}.union(*inner)
 
 
-class Fingerprint(cloudpickle.Pickler):
+def digests(values: Mapping, own: Collection[str], sources: dict[str, str]) -> dict[str, str]:
+    """A digest of each value and of all the code that it uses. Its modules join `sources`."""
+    keys, sources_of = {}, cache(source_digests)
+    for name, value in values.items():
+        try:
+            (pickler := _CodePickler(stream := BytesIO(), own)).dump(value)
+        except (TypeError, ValueError, PicklingError) as error:
+            raise ValueError(f"Cannot cache runs of {name!r}, as pickle fails: {error}") from error
+        sources |= (used := sources_of(frozenset(pickler.modules)))
+        keys[name] = joblib.hash([stream.getvalue(), used])
+    return keys
+
+
+class _CodePickler(cloudpickle.Pickler):
     """Pickles a value with the code of the top-level modules `own`, and notes the `modules` used.
 
     cloudpickle alone would add paths and random identifiers, which differ in every kernel.
     """
 
-    def __init__(self, own: Collection[str]) -> None:
-        self.stream, self.own, self.modules = io.BytesIO(), own, {"swarmclust"}
-        super().__init__(self.stream)
-
-    def of(self, value: Any) -> str:
-        self.dump(value)
-        return hashlib.sha256(self.stream.getbuffer()).hexdigest()
+    def __init__(self, stream: BytesIO, own: Collection[str]) -> None:
+        self.own, self.modules = own, {"swarmclust"}
+        super().__init__(stream)
 
     def persistent_id(self, value: Any) -> Any:
         if type(value) is str:  # Whether equal strings are one object is an accident.
@@ -101,9 +105,8 @@ class Fingerprint(cloudpickle.Pickler):
             defaults = value.__defaults__, value.__kwdefaults__
             return value.__code__, defaults, vars(value), self._used_by(value)
         if isinstance(value, type) and self._is_own(value.__module__):
-            return value.__bases__, {
-                k: v for k, v in vars(value).items() if k not in _BOOKKEEPING.split()
-            }
+            members = vars(value).items()
+            return value.__bases__, {k: v for k, v in members if k not in _BOOKKEEPING.split()}
         if isinstance(value, ModuleType):
             return self._is_own(value.__name__)
         compiled = type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__")

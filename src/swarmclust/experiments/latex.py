@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
-from swarmclust._checks import check_count, check_flag
-from swarmclust.experiments.statistics import ALPHA, against_control, mean_ranks, tally
+from swarmclust._checks import check_flag
+from swarmclust.experiments.statistics import ALPHA, against_control, block_ranks, tally
 
 MARKS = {"win": r"^{\ast}", "loss": r"^{\dagger}"}
 
@@ -15,7 +15,6 @@ def latex_table(
     runs: pd.DataFrame,
     value: str,
     *,
-    rows: str = "dataset",
     columns: str = "method",
     lower_is_better: bool = True,
     decimals: int = 3,
@@ -27,46 +26,40 @@ def latex_table(
     Parameters
     ----------
     runs : DataFrame
-        A row per run, as `run_experiment` returns, with a column ``seed``.
-    value, rows, columns : str
-        The columns of `runs` that hold the score, and that name the table's rows and columns.
+        A row per run, as `run_experiment` returns, with the columns ``dataset`` and ``seed``.
+    value, columns : str
+        The columns of `runs` that hold the score, and that name the table's columns.
     against : str, optional
         The control. An asterisk marks a win over it and a dagger a loss, by `against_control`
         over the row's seeds, and a last row counts them. Without it, nothing is tested.
     apart : collection of str
         Methods, such as baselines, to put behind a vertical rule.
     """
-    check_count("decimals", decimals, 0)
     sign = 1 if check_flag("lower_is_better", lower_is_better) else -1
-    if absent := [name for name in (value, rows, columns, "seed") if name not in runs]:
-        raise ValueError(f"runs has no column {absent[0]!r}. It has {list(runs)}.")
-    if runs.duplicated([rows, columns, "seed"]).any():
-        raise ValueError(f"Several runs share a {rows}, {columns} and seed. Select one of each.")
     methods = sorted(runs[columns].unique(), key=lambda method: method in apart)
-    scores = runs.pivot(index=[rows, "seed"], columns=columns, values=value)[methods]
-    signed = sign * scores.rename_axis(["dataset", "seed"])
-    foot = [_line("mean rank", *mean_ranks(signed).map("${:.2f}$".format))]
-    outcomes = pd.DataFrame(index=runs[rows].unique())
+    scores = runs.pivot(index=["dataset", "seed"], columns=columns, values=value)[methods]
+    foot = [_line("mean rank", *block_ranks(sign * scores).mean().map("${:.2f}$".format))]
+    outcomes = pd.DataFrame(index=runs["dataset"].unique())
     if against is not None:
-        outcomes = against_control(signed, against)
+        outcomes = against_control(sign * scores, against)
         foot += [
             _line("win/tie/loss", *tally(outcomes).reindex(methods, fill_value="control")),
             f"% Asterisk: beats the control; dagger: loses to it (Wilcoxon, Holm, p < {ALPHA}).",
         ]
     body = [
         _line(_text(name), *_cells(scores.loc[name], outcomes.loc[name], sign, decimals))
-        for name in runs[rows].unique()
+        for name in runs["dataset"].unique()
     ]
     n_apart = sum(method in apart for method in methods)
     layout = ("l" + "c" * (len(methods) - n_apart) + "|" + "c" * n_apart).rstrip("|")
     note = f"% {_text(value)}: mean and standard deviation over seeds. Bold: the row's best mean."
-    head = [note, rf"\begin{{tabular}}{{{layout}}}"], [_line(*map(_text, [rows, *methods]))]
+    head = [note, rf"\begin{{tabular}}{{{layout}}}"], [_line(*map(_text, ["dataset", *methods]))]
     return "\n\\hline\n".join(map("\n".join, [*head, body, foot, ["\\end{tabular}\n"]]))
 
 
 def _cells(scores: pd.DataFrame, outcomes: pd.Series, sign: int, decimals: int) -> Iterator[str]:
     """One row of the table, from its scores with a row per seed."""
-    ranks = mean_ranks(sign * scores.mean().to_frame().T)
+    ranks = block_ranks(sign * scores.mean().to_frame().T).iloc[0]
     for method, column in scores.items():
         numbers = [f"{x:z.{decimals}f}" for x in column.agg(["mean", "std"]).dropna()]
         if ranks[method] == ranks.min():

@@ -1,6 +1,6 @@
 """Pictures of a study: score tables, regret curves and rank tests."""
 
-from typing import Protocol
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,33 +9,20 @@ from matplotlib.axes import Axes
 from scikit_posthocs import critical_difference_diagram
 from scipy import stats
 
-from swarmclust._checks import check_choice, check_count, check_number
+from swarmclust._checks import check_choice
 from swarmclust.plots.style import COLOURS, MARKERS
 
 
-class RankTest(Protocol):
-    """What the diagram needs of a comparison."""
-
-    @property
-    def mean_ranks(self) -> pd.Series: ...
-    @property
-    def nemenyi(self) -> pd.DataFrame: ...
-    @property
-    def critical_difference(self) -> float: ...
-
-
-def plot_critical_difference(comparison: RankTest, *, ax: Axes | None = None) -> Axes:
+def plot_critical_difference(comparison: Any, *, ax: Axes | None = None) -> Axes:
     """Mean ranks, best on the left. A bar joins methods that Nemenyi's test cannot tell apart.
 
-    The ruler above the axis is as long as the critical difference, CD.
+    `comparison` is what `compare` returns. The ruler above the axis is the critical difference, CD.
     """
-    if not hasattr(comparison, "critical_difference"):
-        raise ValueError(f"Pass the result of compare(scores), not a {type(comparison).__name__}.")
     ranks, length = comparison.mean_ranks, comparison.critical_difference
     ax = ax or plt.subplots(figsize=(6, 1.6 + 0.15 * len(ranks)), layout="constrained")[1]
     critical_difference_diagram(
         ranks,
-        comparison.nemenyi,
+        ranks.apply(lambda rank: (ranks - rank).abs() <= length).astype(float),  # As p-values.
         ax=ax,
         label_fmt_left="{label} ({rank:.1f}) ",
         label_fmt_right=" ({rank:.1f}) {label}",
@@ -48,36 +35,20 @@ def plot_critical_difference(comparison: RankTest, *, ax: Axes | None = None) ->
     margin = 0.45 * len(ranks)
     right = max(len(ranks) + margin, 1 + length)
     ax.set(xlim=(1 - margin, right), xticks=range(1, len(ranks) + 1))
-    ax.spines["top"].set_visible(True)
-    ax.spines["top"].set_bounds(1, len(ranks))
+    ax.spines["top"].set(visible=True, bounds=(1, len(ranks)))
     # The ruler has a strip of its own above the tick labels, so that a title clears it.
-    bottom, top = ax.get_ylim()
-    height = 0.3 * (top - bottom)
-    ax.set_ylim(bottom, 1.6 * height)
+    height = 0.3 * np.ptp(ax.get_ylim())
+    ax.set_ylim(top=1.6 * height)
     ax.plot([1, 1 + length], [height, height], "|-", color="black", linewidth=1, label="_ruler")
-    ax.annotate(
-        f"CD = {length:.2f}",
-        (1, height),
-        xytext=(-5, 0),
-        textcoords="offset points",
-        ha="right",
-        va="center",
-    )
+    beside = {"textcoords": "offset points", "ha": "right", "va": "center"}
+    ax.annotate(f"CD = {length:.2f}", (1, height), (-5, 0), **beside)  # type: ignore[arg-type]
     return ax
 
 
 def plot_score_table(
-    scores: pd.DataFrame,
-    *,
-    ax: Axes | None = None,
-    limits: tuple[float, float] = (0, 1),
-    decimals: int = 2,
+    scores: pd.DataFrame, *, ax: Axes, limits: tuple[float, float] = (0, 1), decimals: int = 2
 ) -> Axes:
     """A table of numbers, shaded from dark at the first limit to light at the second."""
-    check_count("decimals", decimals, 0)
-    if check_number("Each limit", limits[0]) == check_number("Each limit", limits[1]):
-        raise ValueError(f"limits must differ, not {limits!r}.")
-    ax = ax or plt.subplots(figsize=(0.6 * scores.shape[1] + 2, 0.3 * len(scores) + 1))[1]
     values = scores.to_numpy(dtype=float)
     shades = (values - limits[0]) / (limits[1] - limits[0])
     ax.imshow(shades, vmin=0, vmax=1, cmap="cividis", aspect="auto")
@@ -119,8 +90,6 @@ def plot_convergence(
         takes the rows to be independent, so average each dataset's seeds first.
     """
     check_choice("band", band, ["quartiles", "interval"])
-    if by not in curves.index.names:
-        raise ValueError(f"by must be a level of the index, {curves.index.names}, not {by!r}.")
     runs = curves.groupby(level=by, sort=False, observed=True)
     if band == "quartiles":
         centre, low, high = (runs.quantile(share) for share in (0.5, 0.25, 0.75))
