@@ -14,26 +14,21 @@ if TYPE_CHECKING:
     from swarmclust.optimize import minimize as minimize
 
 # Imported on first use, so that `swarmclust --help` does not wait for scikit-learn and numba.
-_HOMES = {
-    "AutoCluster": "auto",
-    "DBSCANIndex": "density",
-    "SwarmCentroidClassifier": "centroid",
-    "SwarmKMeans": "centroid",
-    "TunedDBSCAN": "density",
-    "TunedDBSCANClassifier": "density",
-    "centre_pairs": "centroid",
-    "minimize": "optimize",
+_EXPORTS = {
+    "auto": ["AutoCluster"],
+    "centroid": ["SwarmCentroidClassifier", "SwarmKMeans", "centre_pairs"],
+    "density": ["DBSCANIndex", "TunedDBSCAN", "TunedDBSCANClassifier"],
+    "optimize": ["minimize"],
 }
-__all__ = list(_HOMES)
+__all__ = [name for names in _EXPORTS.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in _HOMES.values():
-        return import_module(f"{__name__}.{name}")
+    for folder, names in _EXPORTS.items():
+        if name in (folder, *names):
+            return getattr(module := import_module(f"{__name__}.{folder}"), name, module)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *_HOMES])
+    return sorted([*globals(), *__all__])

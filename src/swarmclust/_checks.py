@@ -1,6 +1,6 @@
-"""Checks of user input that both methods share."""
+"""Checks of user input that the whole package shares."""
 
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Collection, Sized
 from functools import partial, wraps
 from inspect import Parameter, signature
 from numbers import Integral, Number, Real
@@ -36,37 +36,26 @@ def all_or_nothing(fit: Fit) -> Fit:
 
 
 def check_rows(
-    X: ArrayLike, estimator: BaseEstimator | None = None, *, reset: bool = True
+    X: ArrayLike, estimator: BaseEstimator | None = None, *, reset: bool = True, name: str = "X"
 ) -> NDArray[np.floating]:
     """X as a finite float32 or float64 matrix. An estimator records or checks its columns."""
     if issparse(X):
-        raise ValueError(
-            "Sparse input is not supported here. Pass X.toarray(), or use AutoCluster."
-        )
-    options: dict[str, Any] = {
-        "dtype": [np.float64, np.float32],
-        "order": "C",
-        "ensure_all_finite": False,
-        "ensure_min_samples": 0,
-    }
-    if isinstance(X, Sized) and getattr(X, "shape", None) in (None, (0,)) and len(X) == 0:
-        X = np.empty((0, 1))
+        raise ValueError("Sparse input is not supported here. Pass X.toarray() or use AutoCluster.")
+    if isinstance(X, Sized) and getattr(X, "shape", None) != () and len(X) == 0:
+        raise ValueError("X has no rows (0 samples). Pass at least one row.")
+    options: Any = {"dtype": [np.float64, np.float32], "order": "C", "ensure_all_finite": False}
     if estimator is not None:
         rows = validate_data(estimator, X, reset=reset, **options)
     elif type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype == np.float64:
         rows = np.ascontiguousarray(X)  # A fitness checks its rows thousands of times a search.
     else:
         rows = check_array(X, **options)
-    if len(rows) == 0:
-        raise ValueError("X has no rows (0 samples). Pass at least one row.")
     if not max(-float(rows.min()), float(rows.max())) <= LARGEST_VALUE:
         row, column = np.argwhere(~(np.abs(rows, dtype=np.float64) <= LARGEST_VALUE))[0]
-        value, place = rows[row, column], f"first in row {row}, column {column}"
-        if np.isfinite(value):
-            raise ValueError(f"X has values beyond ±{LARGEST_VALUE:g} ({place}). Rescale it.")
+        found = f"{rows[row, column]:g}".replace("nan", "NaN").replace("inf", "infinity")
         raise ValueError(
-            f"X contains {'NaN' if np.isnan(value) else 'infinity'} ({place}). "
-            "Drop those rows, or impute the values first."
+            f"{name} contains {found} (first in row {row}, column {column}). Drop those rows, or "
+            f"impute or rescale the values, which must lie within ±{LARGEST_VALUE:g}."
         )
     return rows
 
@@ -114,9 +103,8 @@ def check_number(
     """A finite number from `low` to `high`. With `above`, `low` itself is refused."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
     if not (np.isfinite(number) and low <= number <= high) or (above and number == low):
-        bounds = [f" {'above' if above else 'of at least'} {low:g}"] * (low > -np.inf)
-        bounds += [f" {'of ' * (not bounds)}at most {high:g}"] * (high < np.inf)
-        raise ValueError(f"{name} must be a finite number{' and'.join(bounds)}, not {value!r}.")
+        allowed = f"{'(' if above else '['}{low:g}, {high:g}{']' if high < np.inf else ')'}"
+        raise ValueError(f"{name} must be a finite number in {allowed}, not {value!r}.")
     return number
 
 
@@ -126,8 +114,7 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def check_choice(name: str, value: Any, choices: Iterable[str]) -> str:
-    choices = list(choices)
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"Unknown {name} {value!r}. Use one of: {', '.join(choices)}.")
     return value

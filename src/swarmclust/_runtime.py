@@ -4,15 +4,15 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from multiprocessing import current_process
 from pickle import UnpicklingError
 from typing import Any, TextIO, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 from tqdm import tqdm
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -24,32 +24,26 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
     """
 
     def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-        jit = {"nogil": True, "error_model": "numpy", **options}
-        try:
-            dispatcher = numba.njit(cache=True, **jit)(function)
-        except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-            return numba.njit(**jit)(function)
-        if stored := getattr(dispatcher, "_cache", None):
-            stored.load_overload = partial(_load_or_discard, stored, stored.load_overload)
-            # A full disk costs only a compile in the next process.
-            stored.save_overload = partial(_save_if_possible, stored.save_overload)
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        with suppress(RuntimeError):  # Neither the package's folder nor the user's is writable.
+            dispatcher._cache = _Cache(function)
         return dispatcher
 
     return compiled
 
 
-def _load_or_discard(stored: Any, load: Callable[..., Any], *signature: Any) -> Any:
-    """numba unpickles its cache before it checks the date, and fails if a class has since moved."""
-    try:
-        return load(*signature)
-    except (ImportError, AttributeError, EOFError, UnpicklingError):
-        _save_if_possible(stored.flush)
-        return None
+class _Cache(FunctionCache):
+    """numba's cache, where a full disk or a file from older code costs only a compile."""
 
+    def load_overload(self, *signature: Any) -> Any:
+        with suppress(ImportError, AttributeError, EOFError, UnpicklingError):
+            return super().load_overload(*signature)
+        with suppress(OSError):
+            self.flush()
 
-def _save_if_possible(save: Callable[..., None], *compiled: Any) -> None:
-    with suppress(OSError):
-        save(*compiled)
+    def save_overload(self, *compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*compiled)
 
 
 def n_threads() -> int:
@@ -58,11 +52,7 @@ def n_threads() -> int:
 
 
 def in_threads(
-    function: Callable[[Item], Result],
-    items: Iterable[Item],
-    *,
-    serial: bool = False,
-    stop: Any = None,
+    function: Callable[[Any], Result], items: Iterable, *, serial: bool = False, stop: Any = None
 ) -> Iterator[Result]:
     """Map in order on a thread pool. An interrupt sets `stop[0]`, and waits for running items.
 
@@ -72,15 +62,13 @@ def in_threads(
     if serial or (stop is None and min(len(items), n_threads()) < 2):
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(n_threads())
-    try:
-        yield from pool.map(function, items)
-    except BaseException:
-        if stop is not None:
-            stop[0] = True
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with ThreadPoolExecutor(n_threads()) as pool:
+        try:
+            yield from pool.map(function, items)
+        except BaseException:
+            if stop is not None:
+                stop[0] = True
+            raise
 
 
 def spans(length: int, size: int) -> list[tuple[int, int]]:
@@ -97,12 +85,6 @@ def someone_is_watching() -> bool:
 def _kernel() -> Any:
     ipython = sys.modules.get("IPython")
     return getattr(ipython and ipython.get_ipython(), "kernel", None)
-
-
-def _bar_stream() -> TextIO | None:
-    if someone_is_watching():
-        return sys.stdout  # Jupyter paints stderr red, even once the bar is wiped.
-    return sys.stderr if _kernel() is None else terminal_of_kernel()
 
 
 @cache
@@ -123,6 +105,6 @@ def progress(items: Iterable[Any] | None = None, *, label: str, total: int | Non
     options: dict[str, Any] = {"delay": 2, "mininterval": 0.5, "leave": False, "position": 0}
     if current_process().name != "MainProcess":
         options["disable"] = True
-    if _kernel() is not None:
-        options["ncols"] = 80
-    return tqdm(items, desc=label, total=total, file=_bar_stream(), **options)
+    if _kernel() is not None:  # Jupyter paints stderr red, even once the bar is wiped.
+        options.update(ncols=80, file=sys.stdout if someone_is_watching() else terminal_of_kernel())
+    return tqdm(items, desc=label, total=total, **options)

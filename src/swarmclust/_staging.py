@@ -21,10 +21,6 @@ def staged(folder: Path) -> Iterator[Path]:
     with TemporaryDirectory(dir=folder, prefix=f".staging-{os.getpid()}-") as name:
         stage = Path(name).resolve()
         yield stage
-        moves = {new: folder / new.relative_to(stage) for new in stage.rglob("*") if new.is_file()}
-        for target in moves.values():
-            if target.is_dir():
-                raise IsADirectoryError(f"{target} is a folder. Move it, or write elsewhere.")
-            target.parent.mkdir(parents=True, exist_ok=True)
-        for new, target in moves.items():
+        for new in [path for path in stage.rglob("*") if path.is_file()]:
+            (target := folder / new.relative_to(stage)).parent.mkdir(parents=True, exist_ok=True)
             new.replace(target)

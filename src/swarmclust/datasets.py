@@ -8,8 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.utils import check_X_y
 
-from swarmclust._checks import check_choice, check_count, check_memory
+from swarmclust._checks import check_choice, check_count
 
 Points = NDArray[np.float64]
 Labelled = tuple[Points, NDArray[np.int64]]
@@ -17,9 +18,6 @@ Pair = tuple[float, float]
 Sampler = Callable[[Generator, int], Points]
 # A cluster's share of the rows, and how to draw them.
 Part = tuple[float, Sampler]
-
-# With fewer, the smallest cluster of some shape would be empty.
-FEWEST_ROWS = 50
 
 
 def _polar(radius: Points, angle: Points) -> Points:
@@ -77,9 +75,7 @@ _SHAPES: dict[str, Sequence[Part]] = {
     "imbalanced": [(17, _blob((0, 0), 1.5)), (2, _blob((7, 3), 0.6)), (1, _blob((6, -4), 0.5))],
     "uneven": [(1, _blob((0, 0), 0.4)), (1, _blob((2.2, 0), 0.4)), (1, _blob((2, 7), 1.8))],
     "noisy_moons": _MOONS,
-    "noisy_blobs": [
-        (1, _blob(centre, 0.6)) for centre in [(0, 0), (5, 1), (10, -1), (2, 7), (8, 6)]
-    ],
+    "noisy_blobs": [(1, _blob(at, 0.6)) for at in [(0, 0), (5, 1), (10, -1), (2, 7), (8, 6)]],
 }
 _NOISE_SHARES = {"noisy_moons": 0.1, "noisy_blobs": 0.2}
 _REAL = {"iris": load_iris, "wine": load_wine, "breast_cancer": load_breast_cancer}
@@ -89,7 +85,6 @@ SHAPES, REAL_DATASETS = tuple(_SHAPES), tuple(_REAL)
 
 def _draw(parts: Sequence[Part], n_rows: int, seed: int, noise_share: float = 0) -> Labelled:
     rng = np.random.default_rng(check_count("seed", seed, 0))
-    check_memory(100 * n_rows, f"Generating {n_rows:,} rows", "Ask for fewer.")
     n_noise = round(n_rows * noise_share)
     shares = np.cumsum([0, *(share for share, _ in parts)])
     sizes = np.diff(np.round(shares / shares[-1] * (n_rows - n_noise))).astype(int)
@@ -122,24 +117,18 @@ def make_shape(name: str, n_rows: int = 600, seed: int = 0) -> Labelled:
         The cluster that generated each row, from 0; noise is −1.
     """
     parts = _SHAPES[check_choice("shape", name, SHAPES)]
-    n_rows = check_count("n_rows", n_rows, FEWEST_ROWS)
+    n_rows = check_count("n_rows", n_rows, 50)  # With fewer, some shape would lose a cluster.
     return _draw(parts, n_rows, seed, _NOISE_SHARES.get(name, 0))
 
 
-def _three_classes(centres: Sequence[Pair], seed: int, n_rows: int) -> Labelled:
-    """The centres are ours, placed so that the rows fill the axes that the print shows."""
-    parts = [(1, _blob(centre, 1)) for centre in centres]
-    return _draw(parts, check_count("n_rows", n_rows, len(parts)), seed)
-
-
 def make_simple_classes(seed: int = 0, n_rows: int = 100) -> Labelled:
-    """Three classes of unit spread, well apart: our look-alike of paper A's Figure 1."""
-    return _three_classes([(-6, -8), (-1.5, -1.5), (3.5, -7)], seed, n_rows)
+    """Three classes, well apart: our look-alike of paper A's Figure 1, on its printed axes."""
+    return _draw([(1, _blob(at, 1)) for at in [(-6, -8), (-1.5, -1.5), (3.5, -7)]], n_rows, seed)
 
 
 def make_hard_classes(seed: int = 0, n_rows: int = 100) -> Labelled:
     """Classes 0 and 2 overlap in both attributes: our look-alike of paper A's Figure 2."""
-    return _three_classes([(1.8, -0.6), (6.5, -2.5), (3, 0.4)], seed, n_rows)
+    return _draw([(1, _blob(at, 1)) for at in [(1.8, -0.6), (6.5, -2.5), (3, 0.4)]], n_rows, seed)
 
 
 def load_real(name: str) -> Labelled:
@@ -148,7 +137,7 @@ def load_real(name: str) -> Labelled:
 
 
 def load_suite(folder: str | Path) -> dict[str, Labelled]:
-    """Read every labelled set in a folder laid out like Gagolewski's clustering benchmark suite.
+    """Read every labelled set in a folder laid out like github.com/gagolews/clustering-data-v1.
 
     Parameters
     ----------
@@ -161,28 +150,15 @@ def load_suite(folder: str | Path) -> dict[str, Labelled]:
     dict
         ``"battery/name"`` to (X, y), sorted by name, with clusters from 0 and noise −1.
     """
-    if not isinstance(folder, str | Path):
-        raise ValueError(f"folder must be a path, not {folder!r}.")
-    root = Path(folder).expanduser().resolve()
-    files = sorted([*root.glob("*.data.gz"), *root.glob("*/*.data.gz")])
-    if not files:
-        raise FileNotFoundError(
-            f"No battery/name.data.gz files in {str(folder)!r}. Pass a copy of "
-            "github.com/gagolews/clustering-data-v1, or a folder laid out like it."
-        )
-    suite = {}
-    for file in files:
+    root, suite = Path(folder).expanduser().resolve(), {}
+    for file in sorted([*root.glob("*.data.gz"), *root.glob("*/*.data.gz")]):
         name = file.name.removesuffix(".data.gz")
-        labels = file.with_name(f"{name}.labels0.gz")
         try:
-            X, y = np.loadtxt(file, ndmin=2), np.loadtxt(labels, dtype=np.int64, ndmin=1)
-            if len(X) != len(y):
-                raise ValueError(f"there are {len(X)} rows but {len(y)} labels.")
-            if not np.isfinite(X).all() or (y < 0).any():
-                raise ValueError("there are NaN or infinite values, or labels below 0.")
+            labels = np.loadtxt(file.with_name(f"{name}.labels0.gz"), dtype=np.uint32, ndmin=1)
+            X, y = check_X_y(np.loadtxt(file, ndmin=2), labels.astype(np.int64) - 1)
         except (OSError, EOFError, ValueError) as error:
-            raise ValueError(
-                f"Cannot read {file} with {labels.name}: {error} Mend or remove that set."
-            ) from error
-        suite[f"{file.parent.name}/{name}"] = X, y - 1
+            raise ValueError(f"Cannot read {file} with its labels: {error}") from error
+        suite[f"{file.parent.name}/{name}"] = X, y
+    if not suite:
+        raise FileNotFoundError(f"{root} has no battery/name.data.gz, as clustering-data-v1 has.")
     return suite

@@ -124,6 +124,7 @@ def test_data_frames_pipelines_clone_and_pickle():
 def test_transform_and_score():
     model = SwarmKMeans(2).fit([[0, 0], [0, 2], [8, 1]])
     assert_allclose(np.sort(model.transform([[0, 7]])), [[6, 10]])
+    assert model.transform(np.float32([[0, 7]])).dtype == np.float32
     assert model.score([[0, 4], [8, 3]], sample_weight=[1, 10]) == pytest.approx(-49)
     assert list(model.get_feature_names_out()) == ["swarmkmeans0", "swarmkmeans1"]
 
@@ -172,12 +173,12 @@ def test_empty_clusters_are_explained():
         ({"fitness": "supervised"}, {"y": [0, 1]}, "Give each a class"),
         ({"max_evaluations": 0}, {}, "max_evaluations must be"),
         ({"penalty_weight": -1}, {}, "penalty_weight must be"),
-        ({"init": X[:2]}, {}, r"init must be finite centres of shape \(8, 4\)"),
+        ({"init": X[:2]}, {}, r"init must be centres of shape \(8, 4\)"),
         ({}, {"sample_weight": -np.ones(150)}, "negative"),
         ({}, {"sample_weight": ["heavy"] * 150}, "sample_weight must hold numbers"),
         ({}, {"X": csr_array(X)}, "Sparse input"),
-        ({"init": "k-means++"}, {}, "Leave it as None"),
-        ({"n_clusters": 1, "init": [[0, 0, 0, np.nan]]}, {}, "init must be finite"),
+        ({"init": "k-means++"}, {}, "or None"),
+        ({"n_clusters": 1, "init": [[0, 0, 0, np.nan]]}, {}, "init contains NaN"),
         ({"squared": "no"}, {}, "squared must be True or False"),
         ({"as_printed": 1}, {}, "as_printed must be True or False"),
         ({"supervised_scale": "ours"}, {}, "Use one of: relative, code, none"),

@@ -35,7 +35,7 @@ def titles(view):
 def test_the_sliders_give_dbscans_labels_and_redraw(metric, rows, monkeypatch):
     shown = []
     monkeypatch.setattr(slider, "someone_is_watching", lambda: True)
-    monkeypatch.setattr("IPython.display.display", lambda bundle, raw: shown.append(bundle))
+    monkeypatch.setattr(slider, "display", lambda bundle, raw: shown.append(bundle))
     model = TunedDBSCAN(metric=metric).fit(rows)
     view = explore(model)
     view._ipython_display_()
@@ -44,8 +44,9 @@ def test_the_sliders_give_dbscans_labels_and_redraw(metric, rows, monkeypatch):
     model_id = shown[0]["application/vnd.jupyter.widget-view+json"]["model_id"]
     box = widget_serialization["from_json"](f"IPY_MODEL_{model_id}", None)
     picture, eps, min_samples = box.children
-    eps.index, min_samples.value = 60, 1
-    expected = DBSCAN(eps.value, min_samples=1, metric=metric).fit_predict(rows)
+    eps.value, min_samples.value = eps.value / 3, 1
+    assert view.eps == pytest.approx(model.eps_ / 3, rel=1e-5)
+    expected = DBSCAN(view.eps, min_samples=1, metric=metric).fit_predict(rows)
     np.testing.assert_array_equal(view.labels, expected)
     assert f"min_samples=1)\n{expected.max() + 1} cluster" in titles(view)[1]
     assert picture.value != shown[0]["image/png"]
@@ -80,7 +81,7 @@ def test_mistakes_are_named():
         explore(TunedDBSCAN())
     with pytest.raises(ValueError, match=r"explore\(model, X\)"):
         explore(KMeans(2).fit(X))
-    with pytest.raises(ValueError, match="no labels for these rows"):
+    with pytest.raises(ValueError, match="rows that DBSCAN was fitted on"):
         explore(DBSCAN().fit(X), X[:50])
     with pytest.raises(TypeError, match="not an estimator"):
         explore(X)

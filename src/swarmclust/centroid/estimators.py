@@ -16,19 +16,12 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from swarmclust._checks import (
-    all_or_nothing,
-    check_count,
-    check_memory,
-    check_rows,
-    check_sample_weight,
-)
-from swarmclust.centroid.checks import check_classes, check_numbers
+from swarmclust._checks import all_or_nothing, check_count, check_rows, check_sample_weight
 from swarmclust.centroid.kernels import Indices
+from swarmclust.centroid.objective import check_classes
 from swarmclust.centroid.rows import Rows
 from swarmclust.centroid.search import CentreSearch
 
@@ -100,11 +93,8 @@ class SwarmKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         classes = check_classes(y, len(X))[counted] if self.fitness == "supervised" else None
         arguments = {} if sample_weight is None else {"sample_weight": rows.weights}
         if self.init is not None and np.shape(self.init) != (K, X.shape[1]):
-            raise ValueError(
-                f"init must be finite centres of shape {K, X.shape[1]}. "
-                "Leave it as None and the search seeds itself."
-            )
-        init = None if self.init is None else check_numbers("init", self.init)
+            raise ValueError(f"init must be centres of shape {K, X.shape[1]}, or None.")
+        init = None if self.init is None else np.array(check_rows(self.init, name="init"), float)
         centres = self._search(rows, K, classes, init, **arguments)
 
         labels = everything.labels(centres)
@@ -129,10 +119,7 @@ class SwarmKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def transform(self, X: ArrayLike) -> NDArray[np.floating]:
         """Each row's distance to each centre, with shape (n_samples, n_clusters)."""
-        X, K = self._check_new_rows(X), len(self.cluster_centers_)
-        check_memory(
-            12 * len(X) * K, f"A {len(X):,} × {K:,} table", "Transform fewer rows at once."
-        )
+        X = self._check_new_rows(X)
         return cdist(X, self.cluster_centers_).astype(X.dtype, copy=False)
 
     def score(
@@ -151,11 +138,6 @@ class SwarmKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             why = "Some rows are too close together to tell apart. Rescale X."
         message = f"{n_empty} of the {self.n_clusters} clusters are empty. {why}"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swarmclust._checks import check_count, check_flag, check_memory, check_rows
-from swarmclust.centroid.checks import check_classes, check_numbers
 from swarmclust.centroid.kernels import Array
-from swarmclust.centroid.objective import Formula, Objective, separation
+from swarmclust.centroid.objective import Formula, Objective, check_classes, separation
 from swarmclust.centroid.rows import Rows
 from swarmclust.papers import paper_a
 
@@ -83,9 +82,9 @@ def supervised_fitness(
 def _weighted(formula: Formula, weights: ArrayLike | None, rows: Rows, K: int) -> Objective:
     if weights is None:
         return formula.objective(rows, K)
-    w = check_numbers("weights", weights)
-    if w.shape not in ((), (len(rows.X), K)) or (w < 0).any():
-        raise ValueError(f"weights must be of shape {len(rows.X), K}, and none negative.")
+    w = np.asarray(weights, dtype=np.float64)
+    if w.shape not in ((), (len(rows.X), K)) or not (np.isfinite(w) & (w >= 0)).all():
+        raise ValueError(f"weights must be of shape {len(rows.X), K}, finite and not negative.")
     equation = paper_a.eq_7 if formula.name == "basic" else paper_a.eq_8
     return lambda swarm: np.array([equation(rows.X, z, w, squared=formula.squared) for z in swarm])
 
@@ -93,9 +92,10 @@ def _weighted(formula: Formula, weights: ArrayLike | None, rows: Rows, K: int) -
 def _evaluate(
     make_objective: Callable[[Rows, int], Objective], X: ArrayLike, centres: ArrayLike
 ) -> Array | float:
-    rows, z = Rows(check_rows(X)), check_numbers("centres", centres)
+    rows, z = Rows(check_rows(X)), np.asarray(centres)
     A = rows.X.shape[1]
     if z.ndim not in (2, 3) or z.shape[-1] != A or z.size == 0:
         raise ValueError(f"centres must have shape (K, {A}) or (m, K, {A}), not {z.shape}.")
-    objective = make_objective(rows, z.shape[-2])
-    return objective(z) if z.ndim == 3 else float(objective(z[None])[0])
+    swarm = np.array(check_rows(z.reshape(-1, A), name="centres"), np.float64)
+    values = make_objective(rows, z.shape[-2])(swarm.reshape(-1, *z.shape[-2:]))
+    return values if z.ndim == 3 else float(values[0])

@@ -89,11 +89,10 @@ class Memetic:
         work = self.effort * default_work(len(rows.X), rows.X.shape[1], n_centres)
         ledger = _Ledger(work, max_evaluations, patience)
         best = self._evolve(local, ledger, rng, None if init is None else init - origin)
-        # Hartigan's rival is ranked for a row of typical weight; Lloyd's test has no such gap.
+        # Hartigan's test picks the other centre for a row of typical weight. Lloyd's is exact.
         for hartigan in (self.hartigan, False):
-            (best,) = local.map(
-                partial(local.refine, hartigan=hartigan, exact=True), [best.centres]
-            )
+            polish = partial(local.refine, hartigan=hartigan, exact=True)
+            (best,) = local.map(polish, [best.centres])
         history = np.minimum.accumulate([*ledger.values[:-1], best.sse])
         reason: Any = "max_evaluations" if ledger.spent >= 1 else "patience"
         return Result(best.centres + origin, best.sse, history, len(history), reason)
@@ -102,10 +101,8 @@ class Memetic:
         self, local: LocalSearch, ledger: "_Ledger", rng: Generator, init: Array | None
     ) -> Candidate:
         # A stream for each place in the population keeps threads from changing the result.
-        streams = [
-            np.random.default_rng(seed)
-            for seed in rng.integers(2**63, size=self.size or LARGEST_POPULATION)
-        ]
+        seeds = rng.integers(2**63, size=self.size or LARGEST_POPULATION)
+        streams = list(map(np.random.default_rng, seeds))
 
         def founder(i: int) -> Candidate:
             centres = init if i == 0 and init is not None else local.seed(streams[i])

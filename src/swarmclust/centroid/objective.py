@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmclust._checks import check_choice, check_flag, check_number
 from swarmclust._runtime import spans
@@ -20,7 +21,7 @@ Objective = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class Formula:
-    """One of `FITNESSES`, under one reading of the paper. `SwarmKMeans` describes the fields."""
+    """One of `FITNESSES`, as we interpret the paper. `SwarmKMeans` describes the fields."""
 
     name: str
     penalty_weight: float = 1.0
@@ -60,6 +61,21 @@ def separation(rows: Rows, n_centres: int, as_printed: bool) -> Objective:
         return sum(parts, np.zeros(len(swarm)))
 
     return penalty
+
+
+def check_classes(y: ArrayLike | None, n_rows: int) -> Indices:
+    """Classes numbered from 0, in sorted order."""
+    if y is None:
+        raise ValueError("fitness='supervised' needs the rows' classes. Call fit(X, y).")
+    y = np.asarray(y)
+    if y.shape != (n_rows,):
+        raise ValueError(f"y has shape {y.shape} but X has {n_rows} rows. Give each a class.")
+    try:
+        if np.any(y != y):
+            raise ValueError("y contains NaN. Drop those rows, or give them a class.")
+        return np.unique(y, return_inverse=True)[1]
+    except TypeError as error:
+        raise ValueError(f"y has missing classes, or mixes text and numbers: {error}") from error
 
 
 def _supervised(rows: Rows, classes: Indices, distances: Objective, scale: str) -> Objective:

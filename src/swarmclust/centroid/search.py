@@ -97,9 +97,9 @@ class CentreSearch(BaseEstimator):
     def _objective(
         self, rows: Rows, K: int, classes: Indices | None, arguments: dict[str, NDArray]
     ) -> Objective:
-        reading = self.penalty_weight, self.squared, self.as_printed, self.supervised_scale
+        options = self.penalty_weight, self.squared, self.as_printed, self.supervised_scale
         if not callable(self.fitness):
-            return Formula(self.fitness, *reading).objective(rows, K, classes)
+            return Formula(self.fitness, *options).objective(rows, K, classes)
         X, fitness = rows.X.view(), with_n_clusters(self.fitness, K)
         X.flags.writeable = False
         return lambda swarm: np.array([float(fitness(X, z, **arguments)) for z in swarm])
