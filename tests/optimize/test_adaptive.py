@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from swarmclust import minimize
-from swarmclust.optimize.adaptive import lehmer_means
+from swarmclust.optimize.evolution import lehmer_means
 
 
 def ellipsoid(x):

@@ -1,9 +1,8 @@
 """`minimize` and its optimizers. Nothing here knows about clustering."""
 
 from swarmclust.optimize.adapter import Adapter
-from swarmclust.optimize.adaptive import CMAES, LSHADE
 from swarmclust.optimize.driver import OPTIMIZERS, Result, minimize
-from swarmclust.optimize.evolution import ABC, DE, GA, RandomSearch
+from swarmclust.optimize.evolution import ABC, CMAES, DE, GA, LSHADE, RandomSearch
 from swarmclust.optimize.interface import Optimizer, Search, Task
 from swarmclust.optimize.swarms import CLPSO, CPSO, MCUPSO, MPSO, OVCPSO, PSO, SPSO2011
 

@@ -24,7 +24,7 @@ class Adapter:
     ----------
     solve : callable
     restart : bool
-        Call `solve` again whenever it returns, so that it spends as much as its rivals.
+        Call `solve` again whenever it returns, so that it spends as much as other optimizers.
     """
 
     solve: Callable[..., Any]

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from swarmclust._checks import check_choice, check_count, check_number, check_seed
 from swarmclust._runtime import progress
-from swarmclust.optimize.adaptive import CMAES, LSHADE
-from swarmclust.optimize.evolution import ABC, DE, GA, RandomSearch
+from swarmclust.optimize.evolution import ABC, CMAES, DE, GA, LSHADE, RandomSearch
 from swarmclust.optimize.interface import Array, Optimizer, Task, clamp
 from swarmclust.optimize.swarms import CLPSO, CPSO, MCUPSO, MPSO, OVCPSO, PSO, SPSO2011
 

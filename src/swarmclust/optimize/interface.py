@@ -94,10 +94,3 @@ def confine(moved: Array, origin: Array) -> Array:
 def others(rng: np.random.Generator, of: NDArray[np.intp], size: int) -> NDArray[np.intp]:
     """For each index in `of`, a different member of a population, uniformly."""
     return (of + rng.integers(1, size, of.shape)) % size
-
-
-def crossings(rng: np.random.Generator, shape: tuple[int, ...], rate: float | Array) -> NDArray:
-    """Binomial crossover: which coordinates come from the mutant. Each member has at least one."""
-    crosses = rng.random(shape) < rate
-    crosses[np.arange(shape[0]), rng.integers(0, shape[1], shape[0])] = True
-    return crosses
