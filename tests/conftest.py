@@ -1,4 +1,5 @@
 import os
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,11 +7,29 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 from hypothesis import settings
+from studies.ablation import holders
 
 plt.switch_backend("Agg")
 os.environ.pop("MPLBACKEND", None)  # A kernel that inherits a backend shows no figures.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+class PatchWithCopies(pytest.MonkeyPatch):
+    """Patching a module's name also patches the copies that other modules have imported."""
+
+    def setattr(self, target, *rest, **options):
+        if isinstance(target, str):
+            path, _, name = target.rpartition(".")
+            target, rest = pkgutil.resolve_name(path), (name, *rest)
+        for holder in holders(target, rest[0]):
+            super().setattr(holder, *rest, **options)
+
+
+@pytest.fixture
+def monkeypatch():
+    with PatchWithCopies.context() as patch:
+        yield patch
 
 
 @pytest.fixture(autouse=True)
