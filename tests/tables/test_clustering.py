@@ -164,7 +164,7 @@ def test_every_listed_alternative_can_be_taken(people, method):
         other = cluster(people, method=method, alternative=number)
         assert other.labels.max() + 1 == count
         assert other.predict(people).equals(other.labels)
-    with pytest.raises(ValueError, match="The last `alternative` in the list is"):
+    with pytest.raises(ValueError, match="There is no alternative"):
         cluster(people, method=method, alternative=len(listed))
 
 
@@ -219,12 +219,12 @@ def test_each_sentence_has_the_size_and_what_sets_the_cluster_apart(people):
     assert set(result.profiles().columns[:4]) == {"rows", "group", "größe", "income"}
 
 
-def test_a_rating_gives_its_mean_and_a_postcode_its_commonest_value(survey):
+def test_a_rating_gives_its_median_and_a_postcode_its_commonest_value(survey):
     answers, group = survey
     postcode = np.array([10115, 50667, 80331, 20095])[np.where(np.arange(240) % 4, group, 3)]
     result = cluster(answers.assign(postcode=postcode), k=3)
     first, rows = result.profiles().loc[0], (result.labels == 0).to_numpy(bool)
-    assert first["q1"] == pytest.approx(answers["q1"][rows].mean())
+    assert first["q1"] == answers["q1"][rows].median()
     assert first["postcode"] == str(np.bincount(postcode[rows]).argmax())
 
 

@@ -27,8 +27,8 @@ X = np.random.default_rng(0).normal(50, 9, (6, 2))
 def written_back(tmp_path):
     def write(table):
         labels = pd.Series(0, table.cells.index, "Int64").shift()
-        write_table(table, labels.to_frame("cluster"), tmp_path / table.output_name)
-        return tmp_path / table.output_name
+        write_table(table, labels.to_frame("cluster"), tmp_path / f"clusters.{table.source.output}")
+        return tmp_path / f"clusters.{table.source.output}"
 
     return write
 

@@ -294,7 +294,7 @@ def test_a_long_cell_is_read_without_changing_the_csv_module(saved):
     ("name", "output"), [("t.txt", "tsv"), ("t.tsv", "tsv"), ("t.csv", "csv"), ("t", "tsv")]
 )
 def test_tab_separated_output_is_named_so_that_a_spreadsheet_splits_it(saved, name, output):
-    assert read_table(saved(lines("{}\t{}"), name)).output_name == f"clusters.{output}"
+    assert read_table(saved(lines("{}\t{}"), name)).source.output == output
 
 
 @pytest.mark.parametrize(

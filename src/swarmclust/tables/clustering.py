@@ -168,13 +168,14 @@ class Clustering:
             line = f"Expected agreement with the true groups, from 0 to 1: {model.confidence_:.2f}."
         if model.rival_ and not self.alternative:
             count = counted(self.alternatives["clusters"][model.rival_], "cluster")
-            line += f" A close rival has {count}; see {option('alternative', model.rival_)}."
+            rival = option("alternative", model.rival_)
+            line += f" This is uncertain. A close rival has {count}; see {rival}."
         return [line]
 
     def summary(self) -> str:
         """The verdict, and a sentence for each cluster."""
         shown = self.description.phrases
-        lines = [f"Cluster {number}: {''.join(parts)}" for number, parts in shown.items()]
+        lines = [f"Cluster {number}: {sentence}" for number, sentence in shown.items()]
         if more := len(self.description.sizes) - len(shown):
             lines.append(f"And {more:,} smaller clusters.")
         return printable(*self.overview(), *lines)

@@ -8,7 +8,6 @@ from sklearn.neighbors import NearestNeighbors
 from swarmclust.auto import AutoCluster
 from swarmclust.density import TunedDBSCAN
 from swarmclust.graph.metrics import fit_metric
-from swarmclust.tables.messages import option
 
 EARTH_RADIUS_METRES = 6_371_008.8
 # DBSCAN's clusters take the verdict on `AutoCluster`'s only if they are much the same.
@@ -23,7 +22,7 @@ def by_auto(
 ) -> Answer:
     model = AutoCluster(k, method=method, metric=metric, min_cluster_size=least, random_state=seed)
     listed = model.set_params(assign_noise=method == "centres").fit(X).alternatives_
-    if _checked(taken, listed):  # The recipe needs the parameters that led to the list.
+    if taken:  # The recipe needs the parameters that led to the list.
         model = model.alternative(taken).set_params(**model.get_params())
     return model, model.verdict_, model.explain(), listed.drop(columns="labels")
 
@@ -36,7 +35,9 @@ def by_density(
     model.set_params(eps_range=radius and (radius / unit, radius / unit))
     listed = model.fit(X).alternatives_.reset_index(drop=True)
     verdict, groups = model.verdict_, model.groups_
-    if _checked(taken, listed):
+    if taken >= len(listed):
+        raise ValueError(f"There is no alternative {taken}. The last is {len(listed) - 1}.")
+    if taken:
         eps, least = listed["eps"][taken], int(listed["min_samples"][taken])
         model = TunedDBSCAN(metric=metric, eps_range=(eps, eps), min_samples_range=(least, least))
         model.fit(X)
@@ -51,12 +52,6 @@ def by_density(
         verdict = "unconfirmed"
     listed = listed[["n_clusters", "noise_share", "eps", "min_samples"]]
     return model, "as asked" if radius else verdict, why, listed
-
-
-def _checked(alternative: int, listed: pd.DataFrame) -> int:
-    if alternative >= len(listed):
-        raise ValueError(f"The last {option('alternative')} in the list is {len(listed) - 1}.")
-    return alternative
 
 
 def labels_and_confidence(estimator: Estimator, fitted: NDArray, X: NDArray) -> tuple:

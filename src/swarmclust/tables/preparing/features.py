@@ -152,6 +152,7 @@ def choose_features(
     columns, roles = columns.drop(unusable.index), pd.Series(role)[table.cells.columns]
     skipped = pd.concat([parsed.skipped, unusable]).sort_index()
     truth = _truth(table.cells[labels[0]].loc[columns.index], missing) if labels else None
+    columns = columns if truth is None else columns.join(truth)
     chosen = columns[used], columns, knees, metric, roles
     return Features(table, parsed, kinds, *chosen, skipped, truth, notes, missing, measured)
 
@@ -201,4 +202,4 @@ def _truth(cells: pd.Series, missing_words: list[str]) -> pd.Series:
     classes = classes[~classes.isin(["", *missing_words])]
     if classes.empty:
         raise ValueError(f"Column {cells.name!r} is empty. Name another in {option('label')}.")
-    return classes
+    return classes.astype("category")

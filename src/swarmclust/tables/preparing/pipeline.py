@@ -1,7 +1,7 @@
 """One scikit-learn pipeline from columns in their own units to rows whose distances mean something.
 
-It prepares the fitted rows and later ones. The report prints its steps' source, so they use nothing
-but NumPy and pandas.
+It prepares the fitted rows and later ones. The report prints the first three functions, so they use
+nothing of swarmclust's.
 """
 
 import numpy as np
@@ -23,8 +23,6 @@ SIMILAR_SPREAD_FOR_COSINE = 10
 MANY_COLUMNS = 20
 # The upper tail's length over the lower's: 1 for a normal distribution, 3.6 for an exponential.
 STRONG_SKEW = 3
-# A blank is filled from the nearest of this many rows.
-MOST_DONORS = 1000
 
 
 def take_logs(rows: pd.DataFrame, knees: dict[str, float]) -> pd.DataFrame:
@@ -43,6 +41,17 @@ def encode(rows: pd.DataFrame, divisors: dict[str, float], levels: dict[str, lis
         parts.append(np.equal.outer(found, range(len(values))) / 2**0.5)
         parts[-1][text.isna().to_numpy()] = np.nan
     return np.hstack(parts)
+
+
+def make_preparation(rows: pd.DataFrame, knees: dict, **encoding: dict) -> Pipeline:
+    """A blank takes the nearest of 1,000 rows' values, for an average could join two clusters."""
+    steps = [
+        ("take_logs", FunctionTransformer(take_logs, kw_args={"knees": knees})),
+        ("encode", FunctionTransformer(encode, kw_args=encoding)),
+        ("fill_blanks", KNNImputer(n_neighbors=1, keep_empty_features=True)),
+    ]
+    donors = rows.sample(min(len(rows), 1000), random_state=0)
+    return Pipeline(steps).set_output(transform="default").fit(donors)
 
 
 def knees_of(numbers: pd.DataFrame) -> dict[str, float]:
@@ -104,19 +113,11 @@ def fit_preparation(
         if scaling == "auto" and (levels or 0 < len(knees) < numbers.shape[1]):
             scaling = "range"  # Logarithms, categories and plain numbers share no unit.
         divisors, reason = _divisors(take_logs(numbers, knees), scaling, metric)
-
-    settings = {"divisors": divisors.to_dict(), "levels": levels}
-    steps = [("encode", FunctionTransformer(encode, kw_args=settings))]
     if knees:
-        steps.insert(0, ("take_logs", FunctionTransformer(take_logs, kw_args={"knees": knees})))
         reason = f"Skewed amounts were put on a log scale: {listed(knees)}. {reason}"
-    # The nearest row's value, since an average could fall between two clusters and join them.
-    steps.append(("fill_blanks", KNNImputer(n_neighbors=1, keep_empty_features=True)))
-    with config_context(transform_output="default"):
-        donors = values.sample(min(len(values), MOST_DONORS), random_state=0)
-        return Pipeline(steps).fit(donors), reason
+    return make_preparation(values, knees, divisors=divisors.to_dict(), levels=levels), reason
 
 
 def prepare(preparation: Pipeline, values: pd.DataFrame) -> np.ndarray:
-    with config_context(transform_output="default", working_memory=64):
+    with config_context(working_memory=64):  # In MB, for the distances that fill blanks.
         return preparation.transform(values)

@@ -8,24 +8,19 @@ import pandas as pd
 from swarmclust.tables.messages import option
 from swarmclust.tables.preparing.kinds import words_of
 
-LATITUDE = re.compile("lat|(latitud|breitengrad).*")
-LONGITUDE = re.compile("lo?ng?|(longitud|längengrad).*")
+NORTH = re.compile("lat|(latitud|breitengrad).*")
+EAST = re.compile("lo?ng?|(longitud|längengrad).*")
 
 
 def _find_place(names: list[str]) -> list[str]:
     """A pair such as pickup_lat and pickup_lon, if any. `lat pulldown` and `long jump` are none."""
-
-    def subjects(axis: re.Pattern) -> dict[str, list[str]]:
-        # Single letters only give the axis or the direction.
-        words = {n: [w for w in words_of(n) if w[1:] or w.isdigit()] for n in names}
-        rest = {n: [w for w in words[n] if not axis.fullmatch(w)] for n in names}
-        return {name: rest[name] for name in names if rest[name] != words[name]}
-
-    pairs = product(subjects(LATITUDE).items(), subjects(LONGITUDE).items())
-    for (north, about), (east, also) in sorted(pairs, key=lambda pair: pair[0][1] != pair[1][1]):
-        in_full = all(re.search("(?i)itud|grad", name) for name in (north, east))
-        if north != east and (about == also or in_full):
-            return [north, east]
+    # Single letters only give the axis or the direction.
+    words = {name: {w for w in words_of(name) if w[1:] or w.isdigit()} for name in names}
+    axes = ([n for n in names if any(map(axis.fullmatch, words[n]))] for axis in (NORTH, EAST))
+    n_differences = {(a, b): len(words[a] ^ words[b]) for a, b in product(*axes) if a != b}
+    for pair in sorted(n_differences, key=n_differences.__getitem__):
+        if n_differences[pair] == 2 or all(re.search("(?i)itud|grad", name) for name in pair):
+            return list(pair)
     return []
 
 

@@ -6,8 +6,6 @@ table, and `AutoCluster`'s learned fitness chooses among them.
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from swarmclust.auto import AutoCluster
 from swarmclust.tables.preparing.evidence import chance_of_valley, dependent_pairs
@@ -19,8 +17,8 @@ MOST_ROWS_TESTED = 5000
 MOST_ROWS_FITTED = 2000
 # With fewer rows the tests find too little for their silence to count against a column.
 FEWEST_ROWS_TESTED = 30
-# Two discrete columns that go together, such as city and state, are one fact and no grouping.
-FEWEST_DISCRETE = 3
+# No rating scale in common use has more points.
+MOST_POINTS = 7
 # Fewer columns always look a little cleaner, so the first choice stands unless it loses by this.
 MARGIN = 0.1
 
@@ -57,25 +55,26 @@ def _score(rows: pd.DataFrame, knees: dict[str, float]) -> float:
 
 def _choices(rows: pd.DataFrame, measured: list[str], required: set[str]) -> list[list[str]]:
     """The measurements that bear on groups, then any categories that agree, then both."""
-    continuous = rows[measured].columns[rows[measured].nunique() > FEW_VALUES]
+    n_values = rows[measured].nunique().reindex(rows.columns, fill_value=0)
+    continuous = rows.columns[n_values > FEW_VALUES]
     valleys = pd.Series({name: chance_of_valley(rows[name]) for name in continuous}, dtype=float)
     multimodal = set(valleys.index[valleys * len(valleys) < SIGNIFICANCE])
     # In a very wide table only the first columns are compared with all, so the likeliest lead.
     order = valleys.sort_values().index.append(rows.columns.drop(continuous))
     # With few rows, missing a relation is likelier and costlier than seeing a false one.
     tied = dependent_pairs(rows[order], max(SIGNIFICANCE, FEWEST_ROWS_TESTED / len(rows) / 2))
+    # Two coarse columns that go together, such as city and state, are one fact and no grouping.
+    # So it takes three of them, two with finer steps, or one beside a continuous column.
+    votes = 1 + (n_values > MOST_POINTS) / 2 + (n_values > FEW_VALUES) / 2
 
     def related(names: pd.Index) -> set[str]:
-        """Those that have modes, or that a chain of dependence ties to enough others."""
-        graph = csr_array(tied.loc[names, tied.columns.isin(names)].to_numpy())
-        graph.resize(len(names), len(names))
-        block = pd.Series(connected_components(graph, directed=False)[1], names)
-        fewest = np.where(block.isin(block[names.isin(continuous)]), 2, FEWEST_DISCRETE)
-        block = block[block.map(block.value_counts()) >= fewest]
-        # Where several columns agree on modes, those that nothing ties to them are noise.
-        agreeing = block[block.index.isin(multimodal)]
-        block = block[block.isin(agreeing)] if len(agreeing) > 1 else block
-        return multimodal.intersection(names).union(block.index)
+        """Those that have modes, or that depend on enough of the others."""
+        links = tied.loc[names, tied.columns.isin(names)]
+        # Where several columns agree on modes, those that do not depend on them are noise.
+        agreeing = links.loc[names.isin(multimodal), links.columns.isin(multimodal)].any()
+        links = links[agreeing.index[agreeing]] if agreeing.any() else links
+        passes = links @ votes[links.columns] + votes[names] >= 3
+        return multimodal.intersection(names).union(names[passes])
 
     numbers, categories = related(order[order.isin(measured)]), related(order.drop(measured))
     found = [numbers, categories, related(order) if categories else set()]

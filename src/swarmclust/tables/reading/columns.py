@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from swarmclust.tables.messages import option
-from swarmclust.tables.reading.numbers import MISSING, Mask, Scan, as_text, matches, scan
+from swarmclust.tables.reading.numbers import MISSING, Mask, Scan, matches, scan
 from swarmclust.tables.reading.table import Table
 
 MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\pL*\.?"
@@ -74,9 +74,6 @@ def read_columns(
     # `float` reads neither a decimal comma nor the comma of 1,234.
     has_comma = (decimal == ",") | (np.abs(values) > np.abs(found.values[","]))
     dressed = np.any(filled & (has_comma | ~found.is_plain), axis=0)
-    for row in skipped.index[skipped == "a row of units"][:1]:
-        stated = as_text(table.cells.loc[row]).str.strip("()[]")
-        units = [unit or word for unit, word in zip(units, stated, strict=True)]
     columns = {
         name: Column(
             kind=table.kinds.get(name, kinds[j]),
@@ -122,7 +119,7 @@ def _decimal_mark(
     point, comma = np.abs(found.values["."]), np.abs(found.values[","])
     # Without other signs, a column that is 1.234 throughout has three decimals.
     has_decimals = ((found.is_plain & (point < comma)) == found.is_number).all(axis=0)
-    has_decimals &= getattr(table.source, "delimiter", "") != ";"
+    has_decimals &= table.source.delimiter != ";"
     return "." * bool((numbers & has_decimals).any()), numbers & (point != comma) & ~has_decimals
 
 

@@ -19,17 +19,17 @@ SAMPLE_ROWS = 100
 BLOCK_ROWS = 20_000
 
 
-@dataclass(frozen=True)
-class Delimited:
+@dataclass(frozen=True, repr=False)
+class Source:
+    """What it takes to write a table back in the format that it came in."""
+
+    output: str = "csv"  # Or tsv, xlsx or parquet.
     delimiter: str = ","
     encoding: str = "utf-8"
-
-
-@dataclass(frozen=True)
-class Workbook:
-    sheet: str
+    sheet: str = ""
     # By (row, column). An ID stored as 7 may owe its zeros to the format 000.
-    number_formats: dict[tuple[int, int], str] = field(default_factory=dict, repr=False)
+    number_formats: dict[tuple[int, int], str] = field(default_factory=dict)
+    arrow: pa.Table = None
 
 
 class Refusal(ValueError):
@@ -106,8 +106,8 @@ def _read_arrow(path: Path) -> pa.Table:
     return table
 
 
-def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str], list[str], pa.Table]:
-    """The cells as numbers or text, each column's name and declared kind, and the table itself."""
+def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str], list[str], Source]:
+    """The cells as numbers or text, each column's name and declared kind, and the source."""
     table = _read_arrow(path)
     about = table.schema.pandas_metadata or {}
     saved = {column.get("field_name"): column for column in about.get("columns", [])}
@@ -125,7 +125,7 @@ def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str], list[str], pa.Tab
         is_float = column.type == pa.float64()  # pandas handles many columns of NumPy's faster.
         columns.append(column.to_numpy() if is_float else pd.arrays.ArrowExtensionArray(column))
     cells = pd.DataFrame(dict(enumerate(columns)), range(1, len(table) + 1))
-    return cells, table.column_names, kinds, table
+    return cells, table.column_names, kinds, Source("parquet", arrow=table)
 
 
 def declared_kind(types: list[Any]) -> str:

@@ -2,8 +2,8 @@
 
 import os
 import unicodedata
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +14,33 @@ import pyarrow as pa
 from swarmclust._checks import check_choice, check_count
 from swarmclust.tables.messages import option
 from swarmclust.tables.reading import formats, text_files, workbooks
-from swarmclust.tables.reading.formats import Delimited, Workbook
+from swarmclust.tables.reading.formats import Source
 from swarmclust.tables.reading.layout import lay_out
 from swarmclust.tables.reading.numbers import are_formulas
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".data", ".out", ".asc", "")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class Table:
     """A user's table, with every cell as it was saved."""
 
     path: Path | None  # None for a DataFrame or an array.
-    cells: pd.DataFrame  # Indexed by row number in the file, with tidy and unique column names.
+    cells: pd.DataFrame  # Indexed by row number in the file. Its columns get tidy, unique names.
     header: list[Any]  # The header's cells as they were.
-    source: Delimited | Workbook | pa.Table  # What it takes to write the table back.
-    notes: list[str]  # What was decided while reading.
-    kinds: dict[str, str]  # The columns declared to be "category", "text", "date" or "index".
-    has_formulas: bool = False  # Whether some cells are to be written with ' in front.
+    # What the file declares the first columns to be: "category", "text", "date", "index" or "".
+    declared: InitVar[list[str]]
+    source: Source
+    notes: list[str] = field(default_factory=list)  # What was decided while reading.
     index: pd.Index | None = None  # A DataFrame's own.
+    n_formulas: int = 0  # The cells that are to be written with ' in front.
     options: dict[str, Any] = field(default_factory=dict)  # Those given to `read_table`.
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, declared: list[str]) -> None:
         if self.cells.empty:
             raise ValueError(f"{self.name} has no rows of data. Check {option('header_row')}.")
+        self.cells = self.cells.set_axis(unique_names(self.header), axis=1)
+        self.kinds = {name: kind for name, kind in zip(self.cells, declared, strict=False) if kind}
 
     @property
     def name(self) -> str:
@@ -46,13 +49,6 @@ class Table:
     @property
     def is_arff(self) -> bool:
         return _suffix(Path(self.name)) == ".arff"
-
-    @property
-    def output_name(self) -> str:
-        if isinstance(self.source, Delimited):
-            tabs = self.source.delimiter == "\t" and _suffix(Path(self.name)) != ".csv"
-            return "clusters.tsv" if tabs else "clusters.csv"
-        return "clusters.xlsx" if isinstance(self.source, Workbook) else "clusters.parquet"
 
 
 def read_table(
@@ -92,21 +88,27 @@ def read_table(
     given = {"sheet": sheet, "header_row": header_row, "delimiter": delimiter, "encoding": encoding}
     is_file = isinstance(data, str | os.PathLike)
     table = _read_file(Path(data), **given) if is_file else _from_frame(None, data)
-    table = replace(table, options=given | {"formulas": formulas})
-    delimited = isinstance(table.source, Delimited)
-    return _mark_formulas(table) if delimited and formulas == "text" else table
+    table.options = given | {"formulas": formulas}
+    if table.source.output in ("csv", "tsv") and formulas == "text":
+        worded = table.cells.loc[:, [dtype.kind in "OSU" for dtype in table.cells.dtypes]]
+        table.n_formulas = sum(are_formulas(c).sum() for c in (worded, pd.DataFrame(table.header)))
+    if table.n_formulas:
+        table.notes.append(
+            f"Cells that a spreadsheet would run as formulas: {table.n_formulas:,}. The output has "
+            f"' in front of them; {option('formulas', 'keep')} copies them exactly."
+        )
+    return table
 
 
 def as_table(data: Any, like: Table | None = None) -> Table:
     """A table from a path, a DataFrame or an array, read with the options of the table `like`."""
     if isinstance(data, Table):
         return data
-    options: Any = like.options if like else {}
-    table = read_table(data, **options)
+    table = read_table(data, **like.options if like else {})
     # A few rows may not show the code page that a whole file did.
-    old, new = (getattr(t and t.source, "encoding", "utf-8") for t in (like, table))
-    is_doubtful = old != new and not old.startswith("utf") and not new.startswith("utf")
-    return read_table(data, **(options | {"encoding": old})) if is_doubtful else table
+    if like and not any(t.source.encoding.startswith("utf") for t in (like, table)):
+        return read_table(data, **like.options | {"encoding": like.source.encoding})
+    return table
 
 
 def _suffix(path: Path) -> str:
@@ -119,14 +121,13 @@ def _read_file(path: Path, sheet: Any, header_row: Any, delimiter: Any, encoding
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {str(path)!r}.")
     formats.check_size(path, path.stat().st_size / 1e6, formats.MOST_MEGABYTES, "MB")
-    source: Delimited | Workbook
     match path.suffix.lower():
         case ".parquet" | ".pq":
-            return _table(path, *formats.read_parquet(path))
+            return Table(path, *formats.read_parquet(path))
         case ".npy":
             return _from_frame(path, formats.read_npy(path))
         case _ if _suffix(path) == ".arff":
-            return _table(path, *text_files.read_arff(path, encoding))
+            return Table(path, *text_files.read_arff(path, encoding))
         case ".xlsx" | ".xlsm" | ".xls":
             grid, source, notes = workbooks.read_workbook(path, sheet)
             delimiter = ""
@@ -138,16 +139,7 @@ def _read_file(path: Path, sheet: Any, header_row: Any, delimiter: Any, encoding
     cells, header, more_notes = lay_out(path, grid, header_row, delimiter)
     header = header or unique_names([None] * cells.shape[1])
     kinds = [] if tidy(header[0]) else ["index"]  # pandas and R leave its name blank.
-    return replace(_table(path, cells, header, kinds, source), notes=notes + more_notes)
-
-
-def _table(
-    path: Path | None, cells: pd.DataFrame, header: list[Any], kinds: list[str], source: Any
-) -> Table:
-    names = unique_names(header)
-    declared = {name: kind for name, kind in zip(names, kinds, strict=False) if kind}
-    cells = cells.set_axis(names, axis=1) if len(cells) else cells
-    return Table(path, cells, header, source, [], declared)
+    return Table(path, cells, header, kinds, source, notes + more_notes)
 
 
 def _from_frame(path: Path | None, data: Any) -> Table:
@@ -169,18 +161,8 @@ def _from_frame(path: Path | None, data: Any) -> Table:
         header = ["index" if name is None else name for name in index.names] + header
         kinds = ["index"] * index.nlevels + kinds
         frame = frame.reset_index(allow_duplicates=True)
-    table = _table(path, frame.set_axis(range(1, len(frame) + 1)), header, kinds, Delimited())
-    return replace(table, index=index)
-
-
-def _mark_formulas(table: Table) -> Table:
-    worded = table.cells.loc[:, [dtype.kind in "OSU" for dtype in table.cells.dtypes]]
-    count = are_formulas(worded).sum() + are_formulas(pd.DataFrame([table.header])).sum()
-    note = (
-        f"Cells that a spreadsheet would run as formulas: {count:,}. The output has ' in "
-        f"front of them; {option('formulas', 'keep')} copies them exactly."
-    )
-    return replace(table, notes=[*table.notes, note], has_formulas=True) if count else table
+    cells = frame.set_axis(range(1, len(frame) + 1))
+    return Table(path, cells, header, kinds, Source(), index=index)
 
 
 def tidy(name: Any) -> str:
@@ -190,13 +172,8 @@ def tidy(name: Any) -> str:
 def unique_names(header: list[Any]) -> list[str]:
     """Blank names become column_1 and so on by position; repeats of x become x_2, x_3."""
     wanted = [tidy(cell) or f"column_{position}" for position, cell in enumerate(header, 1)]
-    names, taken, uses = [], set(wanted), Counter[str]()
+    names, taken, suffixes = dict[str, None](), set(wanted), {name: count(2) for name in wanted}
     for name in wanted:
-        uses[name] += 1
-        if uses[name] > 1:
-            while f"{name}_{uses[name]}" in taken:
-                uses[name] += 1
-            name = f"{name}_{uses[name]}"
-            taken.add(name)
-        names.append(name)
-    return names
+        numbered = (f"{name}_{suffix}" for suffix in suffixes[name])
+        names[next(n for n in numbered if n not in taken) if name in names else name] = None
+    return list(names)

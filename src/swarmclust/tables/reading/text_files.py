@@ -1,11 +1,10 @@
 """A delimited or ARFF file, compressed or not, as a grid of text."""
 
-import importlib.util
+import csv
 import io
 import re
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
 
 import chardet
 import clevercsv
@@ -14,16 +13,10 @@ from pandas.io.common import get_handle
 
 from swarmclust.tables.messages import option
 from swarmclust.tables.reading import formats
-from swarmclust.tables.reading.formats import SAMPLE_ROWS, Delimited
+from swarmclust.tables.reading.formats import SAMPLE_ROWS, Source
 
 DELIMITERS = "\t;,| "  # Where several fit, the first is taken. Later ones also occur in cells.
 ARFF_CELL = re.compile(r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|([{}]|[^\s,{}%]+)|%.*""")
-
-# The csv module's limit on a cell's length is shared by the process, so ours is a separate copy.
-_spec: Any = importlib.util.find_spec("_csv")
-_csv: Any = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(_csv)
-_csv.field_size_limit(formats.MOST_MEGABYTES * 10**6)
 
 
 def read_text(path: Path, encoding: str) -> tuple[io.TextIOWrapper, str]:
@@ -82,9 +75,7 @@ def _sniff(path: Path, top: str) -> str:
     return dialect.delimiter or ","
 
 
-def read_delimited(
-    path: Path, delimiter: str, encoding: str
-) -> tuple[pd.DataFrame, Delimited, str]:
+def read_delimited(path: Path, delimiter: str, encoding: str) -> tuple[pd.DataFrame, Source, str]:
     """The cells, how to write them back, and the delimiter that they were read with."""
     given = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter, delimiter)
     if len(given) > 1:
@@ -96,19 +87,23 @@ def read_delimited(
     # After ", " a quote still opens a quoted cell. Otherwise spaces belong to the cell.
     spaced = delimiter == " " or (f'{delimiter} "' in sample and f'{delimiter}"' not in sample)
     lines = map(_single_spaced, file) if delimiter == " " else file
-    reader = _csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    longest_cell = csv.field_size_limit(formats.MOST_MEGABYTES * 10**6)
     try:
         grid = formats.collect(path, reader, all_text=True)
-    except _csv.Error as error:
+    except csv.Error as error:
         raise ValueError(
             f"{path.name} has an unmatched quote at or before line {reader.line_num} ({error}). "
             f'Correct it (a quote inside quotes is written ""), or check {option("delimiter")}.'
         ) from None
+    finally:
+        csv.field_size_limit(longest_cell)  # The limit is shared by the whole process.
     # R gives its column of row names no header. Unquoted, a comma too many may be a decimal one.
     if _has_row_names(grid) and (delimiter != "," or sample.startswith('"')):
         grid.iloc[0] = ["", *grid.iloc[0, :-1]]
+    output = "tsv" if delimiter == "\t" and ".csv" not in path.name.lower() else "csv"
     # No spreadsheet splits at spaces, and they cannot hold an empty cell.
-    return grid, Delimited(given or delimiter.replace(" ", ","), encoding), delimiter
+    return grid, Source(output, given or delimiter.replace(" ", ","), encoding), delimiter
 
 
 def _single_spaced(line: str) -> str:
@@ -123,7 +118,7 @@ def _has_row_names(grid: pd.DataFrame) -> bool:
     return bool(rows.iloc[:, -1].notna().all() and any(rows.iloc[:, -1]) and rows[0].is_unique)
 
 
-def read_arff(path: Path, encoding: str) -> tuple[pd.DataFrame, list[str], list[str], Delimited]:
+def read_arff(path: Path, encoding: str) -> tuple[pd.DataFrame, list[str], list[str], Source]:
     """The cells, and each attribute's name and kind. SciPy's reader refuses text attributes."""
     file, encoding = read_text(path, encoding)
     rows = filter(None, map(_arff_cells, file))
@@ -139,7 +134,7 @@ def read_arff(path: Path, encoding: str) -> tuple[pd.DataFrame, list[str], list[
             f"Not every row of {path.name} has one cell for each of its {len(attributes)} "
             "attributes. Correct it, or save it as dense ARFF if it is sparse."
         )
-    return grid, [attribute[1] for attribute in attributes], kinds, Delimited(",", encoding)
+    return grid, [attribute[1] for attribute in attributes], kinds, Source(encoding=encoding)
 
 
 def _arff_cells(line: str) -> list[str]:

@@ -17,11 +17,11 @@ from openpyxl.utils import escape, range_boundaries
 
 from swarmclust.tables.messages import option
 from swarmclust.tables.reading import formats
-from swarmclust.tables.reading.formats import SAMPLE_ROWS, Refusal, Workbook, collect, opening
+from swarmclust.tables.reading.formats import SAMPLE_ROWS, Refusal, Source, collect, opening
 from swarmclust.tables.reading.numbers import scan
 
 
-def read_workbook(path: Path, sheet: str) -> tuple[pd.DataFrame, Workbook, list[str]]:
+def read_workbook(path: Path, sheet: str) -> tuple[pd.DataFrame, Source, list[str]]:
     """The cells, how to write them back, and notes."""
     remedy = "Save it again as .xlsx, without a password."
     with (
@@ -79,26 +79,26 @@ def _streamed(path: Path, saved_values: bool) -> ExcelReader:
     return reader
 
 
-def _read_xlsx(path: Path, sheet: str) -> tuple[pd.DataFrame, Workbook, list[str]]:
+def _read_xlsx(path: Path, sheet: str) -> tuple[pd.DataFrame, Source, list[str]]:
     def values(row: Sequence[Any]) -> list[Any]:
         for cell in row:
             if cell.value is not None and cell.number_format != "General":
-                source.number_formats[cell.row, cell.column - 1] = cell.number_format
+                number_formats[cell.row, cell.column - 1] = cell.number_format
         return _filled(cell.value for cell in row)
 
-    reader = _streamed(path, saved_values=True)
+    reader, number_formats = _streamed(path, saved_values=True), dict[tuple[int, int], str]()
     with closing(reader.wb) as book:
-        source = Workbook(_choose_sheet(path, {p.title: p.values for p in book.worksheets}, sheet))
-        grid = collect(path, map(values, book[source.sheet].rows))
+        sheet = _choose_sheet(path, {page.title: page.values for page in book.worksheets}, sheet)
+        grid = collect(path, map(values, book[sheet].rows))
         # When it streams a sheet, openpyxl tells of neither merged cells nor formulas.
-        xml = reader.archive.read(book[source.sheet]._worksheet_path)
+        xml = reader.archive.read(book[sheet]._worksheet_path)
         settings = reader.archive.read(reader.parser.workbook_part_name)
     notes, uncalculated = [], bool(re.search(rb"fullCalcOnLoad=.(1|true)", settings))
     if re.search(rb"<(\w+:)?f[ >]", xml):
-        grid, notes = _with_formulas(path, source.sheet, grid, uncalculated)
+        grid, notes = _with_formulas(path, sheet, grid, uncalculated)
     for merged in re.findall(rb"<(?:\w+:)?mergeCell\s+ref=.([A-Z]+\d+:[A-Z]+\d+)", xml):
         _spread(grid, *range_boundaries(merged.decode()))
-    return grid, source, notes
+    return grid, Source("xlsx", sheet=sheet, number_formats=number_formats), notes
 
 
 def _with_formulas(path: Path, sheet: str, grid: pd.DataFrame, uncalculated: bool) -> tuple:
@@ -119,7 +119,7 @@ def _with_formulas(path: Path, sheet: str, grid: pd.DataFrame, uncalculated: boo
     return grid, [note] if unsaved.any(axis=None) else []
 
 
-def _read_values(path: Path, sheet: str) -> tuple[pd.DataFrame, Workbook, list[str]]:
+def _read_values(path: Path, sheet: str) -> tuple[pd.DataFrame, Source, list[str]]:
     """calamine reads every kind of workbook, but gives neither formulas nor number formats."""
     with pd.ExcelFile(path, "calamine") as file:
         book = pd.read_excel(file, None, header=None, dtype=object, na_filter=False)
@@ -129,10 +129,10 @@ def _read_values(path: Path, sheet: str) -> tuple[pd.DataFrame, Workbook, list[s
     grid = collect(path, map(_filled, pages[sheet]))
     for (top, left), (bottom, right) in merged or []:
         _spread(grid, left + 1, top + 1, right + 1, bottom + 1)
-    return grid, Workbook(sheet), []
+    return grid, Source("xlsx", sheet=sheet), []
 
 
-def write_workbook(path: Path, source: Workbook, numbers: list[int], rows: Iterable[list]) -> None:
+def write_workbook(path: Path, source: Source, numbers: list[int], rows: Iterable[list]) -> None:
     """Write rows that had these `numbers` in the sheet that they came from."""
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet(source.sheet)

@@ -14,7 +14,6 @@ from pathlib import Path
 import pandas as pd
 
 from swarmclust.tables.messages import option
-from swarmclust.tables.reading.formats import Workbook
 from swarmclust.tables.reading.table import Table
 
 REPORT = "report.html"
@@ -29,7 +28,7 @@ def _stamp(table: Table, folder: Path, file: Path) -> str:
     else:
         path, folder = table.path.resolve(), folder.resolve()
         place = os.path.relpath(path, folder) if path.drive == folder.drive else str(path)
-        identity = [place], table.source.sheet if isinstance(table.source, Workbook) else ""
+        identity = [place], table.source.sheet
     stamp = hashlib.sha256(ascii((identity, file.name)).encode())
     stamp.update(RECORD.sub(b"", file.read_bytes()) if file.name == REPORT else file.read_bytes())
     return stamp.hexdigest()
@@ -65,19 +64,14 @@ def replace_results(folder: Path, earlier: list[Path], files: list[Path]) -> Non
     The old tables go before the report changes and the new ones come after. So even if the process
     is killed, each table there belongs to the report beside it, and the next run knows it.
     """
-
-    def replace() -> None:
-        while stale:
-            stale[-1].unlink(missing_ok=True)
-            stale.pop()
+    try:
+        for path in earlier if files[-1].exists() else ():
+            if path.name != REPORT:
+                path.unlink(missing_ok=True)
         for file in filter(Path.exists, reversed(files)):
             file.replace(folder / file.name)
-
-    stale = [path for path in earlier if path.name != REPORT]
-    try:
-        replace()
     except KeyboardInterrupt:
-        replace()  # The old results are partly gone, so finish.
+        replace_results(folder, earlier, files)  # The old results are partly gone, so finish.
         raise
 
 

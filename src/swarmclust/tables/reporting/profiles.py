@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import haversine_distances
 from swarmclust.tables.messages import counted
 from swarmclust.tables.methods import EARTH_RADIUS_METRES
 from swarmclust.tables.preparing.features import Features
-from swarmclust.tables.preparing.kinds import FEW_VALUES, Kind
+from swarmclust.tables.preparing.kinds import Kind
 
 MOST_TRAITS = 3
 MOST_CLUSTERS_DESCRIBED = 40
@@ -55,11 +55,10 @@ class Profiles:
 
     sizes: pd.Series
     difference: pd.Series  # For each column, from 0 to 1, how much the clusters differ in it.
-    typical: pd.DataFrame  # The median, the mean of a rating, or the commonest category.
+    typical: pd.DataFrame  # The median or the commonest category.
     lean: pd.DataFrame  # For numbers, from −1 (below all other rows) to 1 (above them).
     shares: dict[str, tuple[pd.DataFrame, pd.DataFrame]]  # For categories; see `_shares`.
-    # For the largest clusters, a sentence in parts. Every second part is a column's name.
-    phrases: dict[int, list[str]]
+    phrases: dict[int, str]  # A sentence for each of the largest clusters.
 
 
 def describe(features: Features, labels: NDArray[np.int64]) -> Profiles:
@@ -76,10 +75,7 @@ def describe(features: Features, labels: NDArray[np.int64]) -> Profiles:
     lean = 2 * _excess(ranks, labels[rows])
     # A cluster in the middle of a column hardly leans, but its ranks lie near the median.
     middling = (-4 * _excess(ranks.abs(), labels[rows])).where(lambda found: found > lean.abs())
-    # The median of a rating is too coarse to show a difference.
-    is_rating = (numbers.iloc[rows].nunique() <= FEW_VALUES) & (numbers.max() <= FEW_VALUES)
     typical = numbers.groupby(labels).median().reindex(sizes.index)
-    typical.update(numbers.loc[:, is_rating].groupby(labels).mean())
 
     shares = {name: _shares(columns[name], labels) for name in columns if name not in numbers}
     excess = pd.DataFrame({n: (a - b).max(axis=1) for n, (a, b) in shares.items()}, sizes.index)
@@ -88,32 +84,31 @@ def describe(features: Features, labels: NDArray[np.int64]) -> Profiles:
     # "High" and "low" tell a reader more than "middling" does.
     apart = (middling / 2).fillna(lean.abs()).join(excess).sub(chance, axis=0).clip(0).fillna(0)
 
-    def wording(cluster: int, name: str) -> tuple[str, str]:
+    def wording(cluster: int, name: str) -> str:
         if name in shares:
             inside, outside = (side.loc[cluster] for side in shares[name])
-            value = (inside - outside).idxmax()
-            return "", f" = {value} in {percent(inside[value])} (others {percent(outside[value])})"
+            top = (inside - outside).idxmax()
+            return f"{name} = {top} in {percent(inside[top])} (others {percent(outside[top])})"
         sides = numbers[name][labels == cluster], numbers[name][labels != cluster]
         how, (own, other) = "typically", (side.median() for side in sides)
         is_middling = middling.at[cluster, name] > 0
         # Medians can hide a difference, as when most of an amount is zero.
-        if is_rating[name] or not ((own - other) * lean.at[cluster, name] > 0 or is_middling):
+        if not ((own - other) * lean.at[cluster, name] > 0 or is_middling):
             how, (own, other) = "on average", (side.mean() for side in sides)
         gap = abs(own - other)
         text = f"{how} {readable(own, gap)} {features.parsed.columns[name].unit}".strip()
         if is_middling:
-            return "middling ", f" ({text}, with others on both sides)"
-        return "high " if own > other else "low ", f" ({text}, others {readable(other, gap)})"
+            return f"middling {name} ({text}, with others on both sides)"
+        return f"{'high' if own > other else 'low'} {name} ({text}, others {readable(other, gap)})"
 
     phrases = {}
     for cluster, size in sizes.nlargest(MOST_CLUSTERS_DESCRIBED).sort_index().items():
-        parts = [f"{counted(size, 'row')} ({percent(size / len(labels))})"]
+        rows_are = f"{counted(size, 'row')} ({percent(size / len(labels))})"
         if features.metric == "haversine":
-            parts[0] += _where(features.values[labels == cluster])
-        for at, name in enumerate(_traits(apart.loc[cluster], ranks[:: len(ranks) // 2000 + 1])):
-            before, after = wording(cluster, name)
-            parts[-1:] = [parts[-1] + ("; " if at else ", with ") + before, name, after]
-        phrases[cluster] = [*parts[:-1], parts[-1] + "."]
+            rows_are += _where(features.values[labels == cluster])
+        names = _traits(apart.loc[cluster].filter(features.kinds), ranks)  # Never the known labels.
+        traits = "; ".join(wording(cluster, name) for name in names)
+        phrases[cluster] = f"{rows_are}, with {traits}." if traits else f"{rows_are}."
     order = (sizes @ apart / max(sizes.sum(), 1)).sort_values(ascending=False, kind="stable")
     return Profiles(sizes, order, typical.join(commonest)[order.index], lean, shares, phrases)
 
@@ -137,10 +132,10 @@ def _shares(column: pd.Series, labels: NDArray[np.int64]) -> tuple[pd.DataFrame,
 def _traits(apart: pd.Series, ranks: pd.DataFrame) -> list[str]:
     """The columns that most set a cluster apart, without copies of one another."""
     apart = apart[apart >= LEAST_DIFFERENCE_MENTIONED].sort_values(ascending=False, kind="stable")
-    copies = ranks.reindex(columns=apart.index[:30]).corr().abs() > SAME_MEASURE
+    copies = ranks[:: len(ranks) // 2000 + 1].reindex(columns=apart.index[:30]).corr().abs()
     traits: list[str] = []
     for name in copies:
-        traits += [] if copies.loc[name, traits].any() else [name]
+        traits += [] if copies.loc[name, traits].max() > SAME_MEASURE else [name]
     # A category often gives a cluster its name, so sharper numbers must not crowd it out.
     telling = apart.index[apart >= 2 * LEAST_DIFFERENCE_MENTIONED].difference(ranks.columns, False)
     return list(dict.fromkeys([*traits[:MOST_TRAITS], *telling[:1]]))

@@ -8,13 +8,12 @@ from swarmclust.auto import AutoCluster
 from swarmclust.tables.clustering import Clustering
 from swarmclust.tables.preparing.contents import blank_cells
 from swarmclust.tables.preparing.features import Features
-from swarmclust.tables.preparing.pipeline import MOST_DONORS
-from swarmclust.tables.reading.formats import Delimited, Workbook
+from swarmclust.tables.preparing.pipeline import encode, make_preparation, take_logs
 
 IMPORTS = """import numpy as np
 import pandas as pd
 from sklearn.impute import KNNImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer"""
 
 
@@ -25,10 +24,11 @@ def _code(value: Any) -> str:
 def _loading(features: Features) -> list[str]:
     """The lines that leave the features of the clustered rows in `rows`."""
     table, parsed, names = features.table, features.parsed, list(features.values)
-    options = f"{table.output_name!r}, dtype=object, keep_default_na=False, na_values=['']"
-    if isinstance(source := table.source, Delimited):
+    source = table.source
+    options = f"'clusters.{source.output}', dtype=object, keep_default_na=False, na_values=['']"
+    if is_text := source.output in ("csv", "tsv"):
         reading = f"read_csv({options}, sep={source.delimiter!r}, encoding={source.encoding!r})"
-    elif isinstance(source, Workbook):
+    elif source.output == "xlsx":
         reading = f"read_excel({options}, engine='openpyxl')"
     else:  # pandas would turn some columns back into an index.
         reading = "read_parquet('clusters.parquet', to_pandas_kwargs={'ignore_metadata': True})"
@@ -39,7 +39,7 @@ def _loading(features: Features) -> list[str]:
         "rows = table[table.iloc[:, -1].notna()].iloc[:, positions].set_axis(names, axis=1)",
     ]
     blanks = {
-        name: (cells.astype(str) if isinstance(source, Delimited) else cells).unique().tolist()
+        name: (cells.astype(str) if is_text else cells).unique().tolist()
         for name, cells in blank_cells(table, features.values).items()
     }
     if blanks:
@@ -55,37 +55,23 @@ def _loading(features: Features) -> list[str]:
     ]
 
 
-def _clustering(result: Clustering) -> tuple[str, str]:
-    """The import, and the line that leaves the clusters of X in `labels`."""
-    model, metric = result.model.estimator, result.features.metric
-    if isinstance(model, AutoCluster):
-        given = model.get_params().items() - AutoCluster().get_params().items()
-        settings = ", ".join(f"{name}={value!r}" for name, value in sorted(given))
-        other = f".alternative({result.alternative})" if result.alternative else ""
-        line = f"labels = AutoCluster({settings}).fit(X){other}.labels_"
-        return "from swarmclust import AutoCluster", line
-    search = "algorithm='kd_tree'" if metric == "euclidean" else f"metric={metric!r}"
-    settings = f"eps={float(model.eps_)!r}, min_samples={model.min_samples_}, {search}"
-    return "from sklearn.cluster import DBSCAN", f"labels = DBSCAN({settings}).fit_predict(X)"
-
-
 def recipe(result: Clustering) -> str:
     """Python that reads the output table and leaves the clusters in `labels`."""
-    *steps, imputer = result.model.preparation.named_steps.values()
-    imports, clustering = _clustering(result)
+    model, steps, taken = result.model.estimator, result.model.preparation, result.alternative
+    if isinstance(model, AutoCluster):
+        imports = "from swarmclust import AutoCluster"
+        fitted = f"{model}.fit(X)" + (f".alternative({taken})" if taken else "")
+    else:  # Brute force would round distances in another way.
+        how = "algorithm='kd_tree'" if model.metric == "euclidean" else f"metric={model.metric!r}"
+        imports = "from sklearn.cluster import DBSCAN"
+        fitted = f"DBSCAN({float(model.eps_)}, min_samples={model.min_samples_}, {how}).fit(X)"
     lines = [
         f"{IMPORTS}\n{imports}\n",
-        *(inspect.getsource(step.func) for step in steps),
+        *map(inspect.getsource, (take_logs, encode, make_preparation)),
         *_loading(result.features),
-        "\npreparation = make_pipeline(",
-        *(
-            f"    FunctionTransformer({s.func.__name__}, kw_args={_code(s.kw_args)}),"
-            for s in steps
-        ),
-        f"    KNNImputer(n_neighbors={imputer.n_neighbors}, keep_empty_features=True),\n)",
-        f"donors = rows.sample(min(len(rows), {MOST_DONORS}), random_state=0)  # They fill blanks.",
-        "X = preparation.fit(donors).transform(rows)",
-        clustering,
+        f"settings = {_code(steps['take_logs'].kw_args | steps['encode'].kw_args)}",
+        "X = make_preparation(rows, **settings).transform(rows)",
+        f"labels = {fitted}.labels_",
     ]
     if (result.model.renumbered[:-1] < 0).any():
         numbers = _code(result.model.renumbered.tolist())

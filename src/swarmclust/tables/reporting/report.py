@@ -19,7 +19,6 @@ from swarmclust.tables.reporting.picture import is_projected, plot_result
 from swarmclust.tables.reporting.profiles import percent, readable
 from swarmclust.tables.reporting.recipe import recipe
 
-MOST_LABELS_SHOWN = 30
 MOST_COLUMNS_OF_A_ROW = 8
 # A picture for each kind of screen, so that its text is about as large as the page's.
 PICTURE_INCHES = {"wide": (8.5, 5.4), "narrow": (3.7, 4.0)}
@@ -53,15 +52,6 @@ def _typical_rows(result: Clustering) -> pd.DataFrame:
     return cells.astype(object).fillna("").set_axis(list(rows.items()))
 
 
-def _against_labels(result: Clustering) -> pd.DataFrame | None:
-    if (truth := result.features.truth) is None:
-        return None
-    # A label column of identifiers must not make a table with a row for each.
-    common = truth.isin(truth.value_counts().index[:MOST_LABELS_SHOWN])
-    counts = pd.crosstab(truth.where(common, "(others)"), result.added.iloc[:, -1][truth.index])
-    return counts[counts.columns.intersection([-1, *result.description.phrases])]
-
-
 def render_report(result: Clustering) -> str:
     """The report as HTML."""
     template = files("swarmclust.tables.reporting").joinpath("report.html").read_text("utf-8")
@@ -71,6 +61,5 @@ def render_report(result: Clustering) -> str:
         typical=_typical_rows(result),
         pictures=_pictures(result),
         projected=is_projected(result),
-        against_labels=_against_labels(result),
         recipe=recipe(result),
     )

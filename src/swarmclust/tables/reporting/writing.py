@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from swarmclust._staging import staged
 from swarmclust.tables.clustering import Clustering
 from swarmclust.tables.reading.columns import read_columns
-from swarmclust.tables.reading.formats import BLOCK_ROWS, Delimited, Workbook
+from swarmclust.tables.reading.formats import BLOCK_ROWS
 from swarmclust.tables.reading.numbers import are_formulas
 from swarmclust.tables.reading.table import Table
 from swarmclust.tables.reading.workbooks import write_workbook
@@ -45,10 +45,10 @@ def write_results(
     other = None if predict is None else result.model.as_table(predict)
     earlier_results(table, folder, other)
     with staged(folder) as stage:
-        files, decimal = [stage / table.output_name], result.features.parsed.decimal
+        files, decimal = [stage / f"clusters.{table.source.output}"], result.features.parsed.decimal
         write_table(table, result.added, files[-1], decimal)
         if other is not None:
-            files.append(stage / other.output_name.replace("clusters", "predicted"))
+            files.append(stage / f"predicted.{other.source.output}")
             decimal = read_columns(other, expected_decimal=decimal).decimal
             write_table(other, result.added_for(other), files[-1], decimal)
         files.append(stage / REPORT)
@@ -60,21 +60,21 @@ def write_results(
 
 
 def write_table(table: Table, added: pd.DataFrame, path: Path, decimal: str = "") -> None:
-    if isinstance(source := table.source, Delimited):
+    if (source := table.source).output in ("csv", "tsv"):
         if decimal == ",":  # There, 0.958 would be read as 958.
             added = added.astype("string").replace(r"\.", ",", regex=True)
         with path.open("w", encoding=source.encoding, newline="") as file:
             csv.writer(file, delimiter=source.delimiter).writerows(_rows(table, added))
-    elif isinstance(source, Workbook):
+    elif source.output == "xlsx":
         write_workbook(path, source, [0, *table.cells.index], _rows(table, added))
     else:
-        if about := source.schema.pandas_metadata:
+        if about := (arrow := source.arrow).schema.pandas_metadata:
             # If the columns were numbered, pandas would try to read the new names as numbers.
             about = json.dumps(about | {"column_indexes": []})
-            source = source.replace_schema_metadata(source.schema.metadata | {b"pandas": about})
+            arrow = arrow.replace_schema_metadata(arrow.schema.metadata | {b"pandas": about})
         for name, column in added.items():
-            source = source.append_column(name, pa.array(column))
-        pq.write_table(source, path)
+            arrow = arrow.append_column(name, pa.array(column))
+        pq.write_table(arrow, path)
 
 
 def _rows(table: Table, added: pd.DataFrame) -> Iterator[list[Any]]:
@@ -84,7 +84,7 @@ def _rows(table: Table, added: pd.DataFrame) -> Iterator[list[Any]]:
     for block in [header, *(cells.iloc[start : start + BLOCK_ROWS] for start in starts)]:
         rows = np.array(block.astype(object), dtype=object)
         rows[block.isna().to_numpy()] = None
-        if table.has_formulas:
+        if table.n_formulas:
             found = are_formulas(block)
             rows[found] = [f"'{cell}" for cell in rows[found]]
         yield from rows.tolist()
