@@ -10,7 +10,7 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
 from swarmclust import AutoCluster
-from swarmclust.tables import choose_features, cluster_features
+from swarmclust.tables import as_table, choose_features, cluster_features
 
 METHODS = ["auto", "density", "centres"]
 
@@ -93,8 +93,7 @@ def test_raw_rows_get_the_clusters_of_their_groups(people, saved, method):
     assert (found == expected).mean() >= 0.9
     path = saved(new.rename(columns=str.title).to_csv(sep=";", decimal=",", index=False))
     assert list(result.predict(path)) == list(found)
-    for rows in (new, new[["größe", "income"]].to_numpy()):
-        assert list(result.model.predict(rows)) == list(found)
+    assert list(result.model.predict(new)) == list(found)
 
 
 def test_new_rows_may_have_codes_blanks_and_unseen_categories(people):
@@ -112,14 +111,16 @@ def test_a_second_file_is_read_with_the_decimal_mark_of_the_first(people, saved,
     first = saved(people[["größe", "income"]].to_csv(sep="\t", decimal=",", index=False))
     result = cluster_features(choose_features(first, **options), k=3)
     new = saved("größe\tincome\n2\t20.000\n", "new.tsv")
-    assert result.features.values_in(result.model.as_table(new))[0].values.tolist() == [[2, 20_000]]
+    assert result.features.values_in(as_table(new))[0].values.tolist() == [[2, 20_000]]
 
 
 def test_a_second_file_is_read_in_the_code_page_of_the_first(people, saved):
     towns = people["group"].map({"a": "Łódź", "b": "Kraków", "c": "Wrocław"})
     first = saved(people[["income"]].assign(town=towns).to_csv(index=False), encoding="cp1250")
     result = cluster_features(choose_features(first, features="income,town"), k=3)
-    new = result.model.as_table(saved("income,town\n60000.5,Pił\n", "new.csv", "cp1250"))
+    new = as_table(
+        saved("income,town\n60000.5,Pił\n", "new.csv", "cp1250"), like=result.features.table
+    )
     assert list(new.cells["town"]) == ["Pił"]
 
 
@@ -137,7 +138,7 @@ def test_new_rows_are_counted_and_other_units_are_pointed_out(people, method):
     assert line.startswith(f"40 new rows in the table: {sizes[0]} to cluster 0, {sizes[1]} to")
     assert line.endswith(f"; {sizes.get(-1, 0)} to noise (−1); 1 not clustered.")
     in_cents = result.summary_for(people.assign(income=people["income"] * 100))
-    assert re.search("do not look like the training rows: .*90 have income outside", in_cents)
+    assert re.search("do not look like the training rows: .*90 with income outside", in_cents)
 
 
 def test_a_unit_that_only_the_new_rows_have_is_refused(people):

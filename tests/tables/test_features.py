@@ -96,7 +96,7 @@ def test_without_groups_every_measurement_is_kept_and_no_flag():
         ("Year built", 2000 + np.arange(N) // 15, "year"),
         ("extra", 20240101 + np.arange(N) // 11, "date"),
         ("extra", [f"0{1000 + row // 10}" for row in range(N)], "code"),
-        ("extra", np.repeat([10115, 20095, 50667, 80331], N // 4), "code"),
+        ("PLZ", np.repeat([10115, 20095, 50667, 80331], N // 4), "code"),
         ("shop_id", 100 + np.arange(N) // 15, "code"),
         ("extra", 2, "same in every row"),
         ("extra", np.where(np.arange(N) < 90, np.arange(N) / 7, np.nan), "blank in most"),

@@ -141,6 +141,7 @@ def test_rows_that_are_not_data(above, below, reasons):
     parsed = parse(pd.DataFrame(rows, columns=["name", "x", "y"]))
     assert [reason.split()[-1] for reason in parsed.skipped] == reasons
     assert np.array_equal(np.c_[parsed.columns["x"].values, parsed.columns["y"].values], X)
+    assert parsed.columns["x"].unit == ("cm" if "units" in reasons else "")
 
 
 @pytest.mark.parametrize("name", ["Subtotal", "Total", "{} Total", "Total: {}", "{} Ergebnis", ""])

@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from swarmclust.datasets import make_shape
 from swarmclust.tables import choose_features
-from swarmclust.tables.preparing.evidence import chance_of_valley
-from swarmclust.tables.preparing.pipeline import fit_preparation, knees_of, prepare, take_logs
+from swarmclust.tables.preparing.pipeline import fit_preparation, knees_of, take_logs
+from swarmclust.tables.preparing.selection import chance_of_valley
 
 
 def divisors(X, scaling="auto", metric="euclidean"):
@@ -21,7 +21,7 @@ def divisors(X, scaling="auto", metric="euclidean"):
 def prepared(frame, **options):
     features = choose_features(frame, **options)
     preparation, _ = fit_preparation(features.values, "auto", "euclidean", features.knees)
-    return prepare(preparation, features.values)
+    return preparation.transform(features.values)
 
 
 def k_means_score(X, truth):

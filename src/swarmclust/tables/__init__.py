@@ -4,18 +4,14 @@ from importlib import import_module
 from typing import Any
 
 # Imported on first use, so that the command's --help need not wait for scikit-learn.
-_HOMES = {
-    "Table": "reading.table",
-    "as_table": "reading.table",
-    "read_table": "reading.table",
-    "Features": "preparing.features",
-    "choose_features": "preparing.features",
-    "Clustering": "clustering",
-    "cluster_features": "clustering",
-    "plot_result": "reporting.picture",
-    "render_report": "reporting.report",
-    "write_results": "reporting.writing",
+_NAMES = {
+    "reading.table": ["Table", "as_table", "read_table"],
+    "preparing.features": ["Features", "choose_features"],
+    "clustering": ["Clustering", "cluster_features"],
+    "reporting.report": ["plot_result", "render_report"],
+    "reporting.writing": ["choose_folder", "write_results"],
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = list(_HOMES)
 
 
@@ -25,5 +21,4 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     except ModuleNotFoundError as error:
-        error.add_note('swarmclust.tables needs its extra. In a clone: pip install ".[tables]"')
-        raise
+        raise ModuleNotFoundError(f'{error}. In a clone, run: pip install ".[tables]"') from error

@@ -16,7 +16,7 @@ from swarmclust.auto import AutoCluster
 from swarmclust.tables import methods
 from swarmclust.tables.messages import counted, listed, option, printable
 from swarmclust.tables.preparing.features import ADDED_COLUMNS, Features
-from swarmclust.tables.preparing.pipeline import fit_preparation, prepare
+from swarmclust.tables.preparing.pipeline import fit_preparation
 from swarmclust.tables.reading.table import Table, as_table, unique_names
 from swarmclust.tables.reporting.profiles import Profiles, describe, percent
 
@@ -27,9 +27,8 @@ VERDICTS = {
     "too few rows": "Too few rows to tell. There may be groups that more rows would show.",
     "imposed": "No natural groups. These clusters are only one way of dividing the rows.",
     "unconfirmed": "Unconfirmed groups. The default method divides the rows differently.",
-    "one asked": "One cluster, as asked. Leave out {k} to see whether there are groups.",
     "no spots": "No groups at the radius that you gave. Try a larger one, or smaller clusters.",
-    "as asked": "Groups at the radius that you gave. Another radius may give others.",
+    "as asked": "Clusters as asked. They follow from the radius or the number that you gave.",
 }
 
 
@@ -47,23 +46,16 @@ class Model:
 
     def predict(self, rows: Any) -> NDArray[np.int64]:
         """The clusters of raw rows, with −1 for noise and for a row that cannot be placed."""
-        return self.label(self.as_table(rows))[0].iloc[:, -1].to_numpy(int, na_value=-1)
+        return self.label(rows)[0].iloc[:, -1].to_numpy(int, na_value=-1)
 
-    def as_table(self, rows: Any) -> Table:
-        """An array has no names, so it must have the features or all of the table's columns."""
-        if isinstance(rows, np.ndarray | list):
-            rows = pd.DataFrame(rows)
-            names = {len(c): c for c in (self.features.values.columns, self.features.roles.index)}
-            rows.columns = names.get(rows.shape[1], rows.columns)
-        return as_table(rows, like=self.features.table)
-
-    def label(self, table: Table) -> tuple[pd.DataFrame, list[str]]:
-        """The three added columns for a table's rows, and lines that say where new rows went."""
+    def label(self, rows: Any) -> tuple[pd.DataFrame, list[str]]:
+        """The three added columns for raw rows, and lines that say where new rows went."""
+        table = as_table(rows, like=self.features.table)
         is_own = table is self.features.table
         values, notes = (self.features.values, []) if is_own else self.features.values_in(table)
         labels, confidence = np.empty(0, int), np.empty(0)
         if len(values):
-            X = self.X if is_own else prepare(self.preparation, values)
+            X = self.X if is_own else self.preparation.transform(values)
             labels, confidence = methods.labels_and_confidence(self.estimator, self.X, X)
         labels, known = self.renumbered[labels], values.notna().to_numpy().mean(axis=1)
         columns = (known < 1).astype(int), (confidence * known * (labels >= 0)).round(3), labels
@@ -83,9 +75,9 @@ class Model:
         outside = (values[old.columns].lt(old.min()) | values[old.columns].gt(old.max())).sum()
         # A quarter of the rows, and more than chance gives to a few.
         many = len(values) / 4 + np.sqrt(len(values)) / 2
-        signs = [f"{n:,} have {c} outside its old range" for c, n in outside.items() if n > many]
+        signs = [f"{n:,} with {c} outside its old range" for c, n in outside.items() if n > many]
         if n_noise > many + len(values) * np.mean(self.labels_ < 0):
-            signs.insert(0, f"{n_noise:,} lie near no cluster")
+            signs.insert(0, f"{n_noise:,} near no cluster")
         warning = f"The new rows do not look like the training rows: {listed(signs, 4)}."
         return [line, f"{warning} Check their units."] if signs else [line]
 
@@ -110,11 +102,11 @@ class Clustering:
 
     def added_for(self, table: Any) -> pd.DataFrame:
         """The same columns for other rows."""
-        return self.model.label(self.model.as_table(table))[0]
+        return self.model.label(table)[0]
 
     def summary_for(self, table: Any) -> str:
         """How many of these other rows went to each cluster, and whether they look out of place."""
-        return printable(*self.model.label(self.model.as_table(table))[1])
+        return printable(*self.model.label(table)[1])
 
     @property
     def labels(self) -> pd.Series:
@@ -123,7 +115,7 @@ class Clustering:
 
     def predict(self, table: Any) -> pd.Series:
         """`labels` for other rows: a Table, DataFrame or file with the features' columns."""
-        table = self.model.as_table(table)
+        table = as_table(table, like=self.features.table)
         labels = (self.added if table is self.features.table else self.added_for(table)).iloc[:, -1]
         return labels if table.index is None else labels.set_axis(table.index)
 
@@ -223,13 +215,12 @@ def cluster_features(
         if method == "centres":
             raise ValueError(f"Centres have no radius. Leave out {option('radius')}.")
         method, radius = "density", check_number(option("radius"), radius, 0, above=True)
-    taken = 0 if alternative is None else check_count(option("alternative"), alternative, 0)
+    taken = check_count(option("alternative"), alternative or 0, 0)
     seed = check_count(option("seed"), seed, 0)
 
     preparation, scaled = fit_preparation(features.values, scaling, features.metric, features.knees)
-    X = prepare(preparation, features.values)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
+    X = preparation.transform(features.values)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         if method == "density":
             answer = methods.by_density(X, features.metric, k, seed, taken, radius)
         else:
@@ -239,12 +230,10 @@ def cluster_features(
 
     kept = np.bincount(estimator.labels_ + 1)[1:] >= least
     renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
-    if verdict == "none" and kept.sum() > 1:
+    if radius or k == 1:
+        verdict = "as asked" if kept.any() or not radius else "no spots"
+    elif verdict == "none" and kept.sum() > 1:
         verdict = "imposed"
-    elif radius is not None and not kept.any():
-        verdict = "no spots"
-    elif k == 1:
-        verdict = "one asked"
     model = Model(features, preparation, X, estimator, renumbered, renumbered[estimator.labels_])
     others = others.rename(columns={"n_clusters": "clusters", "noise_share": "share of noise"})
     return Clustering(features, model, verdict, scaled, why, others, taken, list(cautions))

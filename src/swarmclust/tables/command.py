@@ -1,4 +1,4 @@
-"""The command `swarmclust FILE`. It imports the rest late, so that --help is quick."""
+"""The command `swarmclust FILE`. The package imports the rest late, so that --help is quick."""
 
 import argparse
 import atexit
@@ -8,9 +8,9 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
+from swarmclust import tables
 from swarmclust.tables.messages import CALLER, flag, printable
 
 # For each function that the command calls: its options, as (type, placeholder, help).
@@ -45,13 +45,8 @@ READING: Options = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"Error: {message}. See swarmclust --help.\n")
-
-
-def _parser() -> _Parser:
-    parser = _Parser(
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
         prog="swarmclust",
         usage="swarmclust FILE [--k 3] [--out FOLDER] [--predict OTHER_FILE] [options]",
         description="Cluster the rows of a table. Writes the table with a cluster column, and "
@@ -59,6 +54,7 @@ def _parser() -> _Parser:
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
+    parser.error = lambda fault: parser.exit(2, f"Error: {fault}. See --help.\n")  # type: ignore
     add = parser.add_argument
     add("file", metavar="FILE", help="CSV or other text, Excel, Parquet, ARFF or .npy")
     add("--out", metavar="FOLDER", help="where to write (default: results/ and the file's name)")
@@ -73,28 +69,19 @@ def _parser() -> _Parser:
 
 
 def _run(given: dict[str, Any]) -> None:
-    from swarmclust.tables.reading.table import as_table, read_table
-    from swarmclust.tables.reporting.destination import default_folder, earlier_results
-
     def only(options: Options) -> dict[str, Any]:
         return {name: given[name] for name in options if name in given}
 
-    def folder() -> Path:
-        return Path(given["out"]).expanduser() if given.get("out") else default_folder(table, other)
-
-    table = read_table(given["file"], **only(READING))
-    other = as_table(given["predict"], like=table) if given.get("predict") else None
-    earlier_results(table, folder(), other)  # Any refusal comes before the work.
+    table = tables.read_table(given["file"], **only(READING))
+    other = tables.as_table(given["predict"], like=table) if given.get("predict") else None
+    folder = tables.choose_folder(given.get("out"), table, other)  # It refuses before the work.
     print(printable(*table.notes), end="\n" if table.notes else "", flush=True)
-
-    from swarmclust.tables import choose_features, cluster_features, write_results
-
-    features = choose_features(table, **only(COLUMNS))
+    features = tables.choose_features(table, **only(COLUMNS))
     print(features.summary(), flush=True)
     if other is not None:
         features.values_in(other)  # A missing column is named before the fit.
-    result = cluster_features(features, **only(CLUSTERING))
-    paths = write_results(result, folder(), predict=other)
+    result = tables.cluster_features(features, **only(CLUSTERING))
+    paths = tables.write_results(result, folder, predict=other)
     print(result.summary(), *([result.summary_for(other)] if other else []), sep="\n")
     print(printable(*(f"Wrote {path}" for path in paths)))
 
@@ -104,6 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:  # The process is ours.
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+        os.environ.setdefault("SKLEARN_WORKING_MEMORY", "64")  # In MB, for filling blanks.
         # Searching the libraries' objects for garbage would take a third of a short run.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
@@ -114,8 +102,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(128 + signal.SIGINT)
-    except ModuleNotFoundError as error:
-        sys.exit(f'Error: {error.name} is not installed. In a clone, run: pip install ".[tables]"')
     except Exception as error:
         title = "Error" if isinstance(error, ValueError | OSError) else type(error).__name__
         sys.exit(printable(f"{title}: {' '.join(str(error).split())}"))

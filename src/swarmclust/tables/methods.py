@@ -47,11 +47,10 @@ def by_density(
         "core of a cluster, and rows that no core reaches are noise. "
     )
     why += "" if radius or taken or in_unit else model.explain()
-    listed = listed.assign(eps=listed["eps"] * unit, noise_share=listed["f_noise"])
     if groups.max() > 0 and adjusted_rand_score(groups, model.labels_) < AGREEMENT_THAT_CONFIRMS:
         verdict = "unconfirmed"
-    listed = listed[["n_clusters", "noise_share", "eps", "min_samples"]]
-    return model, "as asked" if radius else verdict, why, listed
+    listed = listed.assign(eps=listed["eps"] * unit, noise_share=listed["f_noise"])
+    return model, verdict, why, listed[["n_clusters", "noise_share", "eps", "min_samples"]]
 
 
 def labels_and_confidence(estimator: Estimator, fitted: NDArray, X: NDArray) -> tuple:

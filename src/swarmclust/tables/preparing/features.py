@@ -11,8 +11,7 @@ import pandas as pd
 
 from swarmclust._checks import check_choice
 from swarmclust.tables.messages import listed, option, printable
-from swarmclust.tables.preparing.contents import ADVICE, content, content_like, notes_on
-from swarmclust.tables.preparing.kinds import Kind
+from swarmclust.tables.preparing.kinds import ADVICE, Kind, content, content_like, notes_on
 from swarmclust.tables.preparing.places import check_degrees, choose_place
 from swarmclust.tables.preparing.selection import select
 from swarmclust.tables.reading.columns import Parsed, read_columns
@@ -151,8 +150,12 @@ def choose_features(
     notes = notes_on(table, parsed, columns, unusable, kinds)
     columns, roles = columns.drop(unusable.index), pd.Series(role)[table.cells.columns]
     skipped = pd.concat([parsed.skipped, unusable]).sort_index()
-    truth = _truth(table.cells[labels[0]].loc[columns.index], missing) if labels else None
-    columns = columns if truth is None else columns.join(truth)
+    truth = None
+    for name in labels:  # "None" and "NA" may well be classes, so only the user's words are blank.
+        truth = as_text(table.cells[name].loc[columns.index]).map(tidy)
+        columns[name] = truth = truth[~truth.isin(["", *missing])].astype("category")
+        if truth.empty:
+            raise ValueError(f"Column {name!r} is empty. Name another in {option('label')}.")
     chosen = columns[used], columns, knees, metric, roles
     return Features(table, parsed, kinds, *chosen, skipped, truth, notes, missing, measured)
 
@@ -194,12 +197,3 @@ def _unusable(values: pd.DataFrame, metric: str) -> pd.Series:
         reasons[blank > 0] = "no place"
     reasons[blank > 0.5] = "mostly blank"
     return reasons[reasons != ""]
-
-
-def _truth(cells: pd.Series, missing_words: list[str]) -> pd.Series:
-    # "None" and "NA" may well be classes, so only blanks and the user's words are missing.
-    classes = as_text(cells).map(tidy)
-    classes = classes[~classes.isin(["", *missing_words])]
-    if classes.empty:
-        raise ValueError(f"Column {cells.name!r} is empty. Name another in {option('label')}.")
-    return classes.astype("category")

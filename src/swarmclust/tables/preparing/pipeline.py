@@ -6,7 +6,6 @@ nothing of swarmclust's.
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
 from sklearn.impute import KNNImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -15,7 +14,6 @@ from swarmclust._checks import check_choice, check_memory
 from swarmclust.tables.messages import listed, option
 from swarmclust.tables.preparing.kinds import FEW_VALUES, MOST_CATEGORIES
 
-SCALINGS = ("auto", "range", "standard", "none")
 # Columns this close in spread cannot drown one another, and scaling would only bend their shapes.
 SIMILAR_SPREAD = 2
 # An embedding's columns share a unit however much they vary, and some may be all but constant.
@@ -96,7 +94,8 @@ def fit_preparation(
     values: pd.DataFrame, scaling: str, metric: str, knees: dict[str, float]
 ) -> tuple[Pipeline, str]:
     """The fitted pipeline, and what it does in words. `knees` apply to the scaling "auto" only."""
-    check_choice(option("scaling"), scaling, SCALINGS)
+    allowed = ("auto", "none") if metric == "haversine" else ("auto", "range", "standard", "none")
+    check_choice(option("scaling") + " for places" * (metric == "haversine"), scaling, allowed)
     numbers, knees = values.select_dtypes(float), knees if scaling == "auto" else {}
     levels = {
         name: list(column.cat.categories[:MOST_CATEGORIES].str.lower())
@@ -105,8 +104,6 @@ def fit_preparation(
     n_bytes = 24 * len(values) * (numbers.shape[1] + sum(map(len, levels.values())))
     check_memory(n_bytes, "Preparing the columns", f"Name fewer in {option('features')}.")
     if metric == "haversine":
-        if scaling not in ("auto", "none"):
-            raise ValueError(f"Places are not scaled. Leave out {option('scaling')}.")
         divisors = pd.Series(np.degrees(1.0), numbers.columns)  # To radians.
         reason = "Places are not scaled: distances run along the Earth's surface."
     else:
@@ -116,8 +113,3 @@ def fit_preparation(
     if knees:
         reason = f"Skewed amounts were put on a log scale: {listed(knees)}. {reason}"
     return make_preparation(values, knees, divisors=divisors.to_dict(), levels=levels), reason
-
-
-def prepare(preparation: Pipeline, values: pd.DataFrame) -> np.ndarray:
-    with config_context(working_memory=64):  # In MB, for the distances that fill blanks.
-        return preparation.transform(values)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from swarmclust.tables.messages import option
-from swarmclust.tables.reading.numbers import MISSING, Mask, Scan, matches, scan
+from swarmclust.tables.reading.numbers import MISSING, Mask, Scan, as_text, matches, scan
 from swarmclust.tables.reading.table import Table
 
 MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])\pL*\.?"
@@ -51,7 +52,7 @@ def read_columns(
     """
     if decimal not in ("", ".", ","):
         raise ValueError(f"{option('decimal')} is . or , and not {decimal!r}.")
-    words = [r"(?i)\?" if table.is_arff else MISSING, *map(re.escape, missing)]
+    words = [r"(?i)\?" if table.source.is_arff else MISSING, *map(re.escape, missing)]
     found = scan(table.cells, "|".join(words))
     codes = pd.to_numeric(pd.Series(list(missing), dtype=object), errors="coerce")
     named = matches(found.text, "|".join(words), found.is_number & bool(missing))
@@ -59,7 +60,7 @@ def read_columns(
     units, is_number = _in_usual_unit(found, found.is_number & ~named)
     filled = (found.is_number | found.is_word) & ~named
     numeric = _most(is_number, filled) & ~table.cells.columns.isin(table.kinds)
-    decimal = "." if table.is_arff else decimal
+    decimal = "." if table.source.is_arff else decimal
     decimal, doubts = _decimal_mark(table, found, is_number & numeric, decimal, expected_decimal)
     values = np.where(is_number, found.values[decimal or "."], np.nan)
 
@@ -68,25 +69,19 @@ def read_columns(
     rows, filled = table.cells.index[data], filled & data[:, None]
     dates = matches(found.text, DATE, found.is_word & filled)
     tests = [~filled.any(axis=0), _most(is_number & filled, filled), _most(dates, filled)]
-    kinds = np.select(tests, ["empty", "number", "date"], "text").tolist()
+    kinds = map(table.kinds.get, table.cells, np.select(tests, ["empty", "number", "date"], "text"))
     strays, doubts = np.isnan(values) & filled, doubts & filled
     zeros = matches(found.text, "0[0-9]+", filled & (values == np.floor(values)))
     # `float` reads neither a decimal comma nor the comma of 1,234.
     has_comma = (decimal == ",") | (np.abs(values) > np.abs(found.values[","]))
     dressed = np.any(filled & (has_comma | ~found.is_plain), axis=0)
-    columns = {
-        name: Column(
-            kind=table.kinds.get(name, kinds[j]),
-            values=values[data, j],
-            missing=~filled[data, j],
-            unit=units[j] if numeric[j] else "",
-            has_leading_zeros=bool(zeros[:, j].any()),
-            is_plain=not dressed[j],
-            problem=_problem(table, name, strays[:, j], doubts[:, j], decimal or "."),
-        )
-        for j, name in enumerate(table.cells)
-    }
-    return Parsed(columns, rows, skipped, decimal)
+    for row in skipped.index[skipped == "a row of units"][:1]:
+        stated = as_text(table.cells.loc[row]).str.strip("()[]")
+        units = [unit or word for unit, word in zip(units, stated, strict=True)]
+    problems = map(partial(_problem, table, decimal or "."), table.cells, strays.T, doubts.T)
+    values, blank = (cells.T.compress(data, axis=1) for cells in (values, ~filled))
+    columns = map(Column, kinds, values, blank, units, np.any(zeros, 0), ~dressed, problems)
+    return Parsed(dict(zip(table.cells, columns, strict=True)), rows, skipped, decimal)
 
 
 def _most(found: Mask, filled: Mask) -> Mask:
@@ -100,13 +95,8 @@ def _in_usual_unit(found: Scan, is_number: Mask) -> tuple[list[str], Mask]:
         counted = is_number[:, j] & (found.values["."][:, j] != 0)
         written = pd.Series(found.units[counted, j], dtype="string")
         units[j] = next(iter(written.mode()), "")
-        is_number[counted, j] = unit_key(written) == unit_key(pd.Series([units[j]]))[0]
+        is_number[counted, j] = written.str.lower() == units[j].lower()
     return units, is_number
-
-
-def unit_key(units: pd.Series) -> pd.Series:
-    """Case tells mega from milli, and is otherwise a matter of habit."""
-    return units.str.replace("^M", "mega ", regex=True).str.lower()
 
 
 def _decimal_mark(
@@ -123,7 +113,7 @@ def _decimal_mark(
     return "." * bool((numbers & has_decimals).any()), numbers & (point != comma) & ~has_decimals
 
 
-def _problem(table: Table, name: str, strays: Mask, doubts: Mask, decimal: str) -> str:
+def _problem(table: Table, decimal: str, name: str, strays: Mask, doubts: Mask) -> str:
     if not (strays.any() or doubts.any()):
         return ""
     at = strays.argmax() if strays.any() else doubts.argmax()

@@ -30,6 +30,7 @@ class Source:
     # By (row, column). An ID stored as 7 may owe its zeros to the format 000.
     number_formats: dict[tuple[int, int], str] = field(default_factory=dict)
     arrow: pa.Table = None
+    is_arff: bool = False  # Its specification fixes the decimal mark and the sign for a blank.
 
 
 class Refusal(ValueError):
@@ -63,10 +64,6 @@ def check_shape(path: Path, n_rows: int, n_cells: int) -> None:
 def collect(path: Path, rows: Iterable[Sequence[Any]], all_text: bool = False) -> pd.DataFrame:
     """The rows that have cells, numbered from 1 as a spreadsheet shows them, and padded."""
     blocks, block, numbers, width = list[pd.DataFrame](), list[tuple](), list[int](), 0
-
-    def padded(dtype: Any) -> pd.DataFrame:
-        return pd.DataFrame([row + (None,) * (width - len(row)) for row in block], dtype=dtype)
-
     for number, row in enumerate(rows, 1):
         if row:
             width = max(width, len(row))
@@ -75,9 +72,10 @@ def collect(path: Path, rows: Iterable[Sequence[Any]], all_text: bool = False) -
             numbers.append(number)
         if all_text and len(block) == BLOCK_ROWS:
             # A long table takes a fifth of the memory as Arrow's text, but a wide one is slower.
-            blocks.append(padded("string[pyarrow]"))
+            blocks.append(pd.DataFrame(block, dtype="string[pyarrow]"))
             block.clear()
-    return pd.concat([*blocks, padded("string[pyarrow]" if blocks else object)]).set_axis(numbers)
+    blocks.append(pd.DataFrame(block, dtype="string[pyarrow]" if blocks else object))
+    return pd.concat(blocks).set_axis(numbers)
 
 
 def read_npy(path: Path) -> np.ndarray:
@@ -88,7 +86,8 @@ def read_npy(path: Path) -> np.ndarray:
     return np.array(array, array.dtype.newbyteorder("="))
 
 
-def _read_arrow(path: Path) -> pa.Table:
+def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str], list[str], Source]:
+    """The cells as numbers or text, each column's name and declared kind, and the source."""
     # Spark's INT96 times reach year 9999, which fits in microseconds but not nanoseconds.
     with (
         opening(path, "is not a Parquet file"),
@@ -103,12 +102,7 @@ def _read_arrow(path: Path) -> pa.Table:
         finer = pq.read_table(path, columns=[name])[0]
         if np.array_equal(finer.to_numpy().astype("M8[us]"), table[name], equal_nan=True):
             table = table.set_column(table.column_names.index(name), name, finer)
-    return table
 
-
-def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str], list[str], Source]:
-    """The cells as numbers or text, each column's name and declared kind, and the source."""
-    table = _read_arrow(path)
     about = table.schema.pandas_metadata or {}
     saved = {column.get("field_name"): column for column in about.get("columns", [])}
     columns, kinds = [], []
@@ -130,7 +124,5 @@ def read_parquet(path: Path) -> tuple[pd.DataFrame, list[str], list[str], Source
 
 def declared_kind(types: list[Any]) -> str:
     """The kind that goes with the names that pandas or Arrow has for a column's type, if any."""
-    names = [str(name).lower() for name in types]
-    if any(name.startswith(("date", "time", "period", "duration")) for name in names):
-        return "date"
-    return "category" if any(name.startswith(("categor", "dictionary")) for name in names) else ""
+    starts = {"date": ("date", "time", "period", "duration"), "category": ("categor", "dictionary")}
+    return next((k for k in starts for t in types if str(t).lower().startswith(starts[k])), "")

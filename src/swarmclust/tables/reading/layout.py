@@ -52,10 +52,8 @@ def lay_out(
         grid, body = grid.iloc[:, :width], body.iloc[:, :width]
 
     notes.append(f"Row {header_row} is the header." if header_row else "There is no header.")
-    if n_outside := len(grid) - len(body) - bool(header_row):
-        notes.append(f"Titles and comments, left out: {n_outside}.")
-    if n_empty := grid.index[-1] - len(grid):
-        notes.append(f"Empty rows, left out: {n_empty:,}.")
+    if n_outside := grid.index[-1] - len(body) - bool(header_row):
+        notes.append(f"Titles, comments and empty rows, left out: {n_outside:,}.")
     header = list(grid.loc[header_row]) if header_row else None
     if header and spaced:
         header[0] = header[0].removeprefix("# ")

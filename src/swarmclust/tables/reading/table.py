@@ -1,6 +1,7 @@
 """From a file, DataFrame or array to a table: which row is the header, and what lies below it."""
 
 import os
+import re
 import unicodedata
 from dataclasses import InitVar, dataclass, field
 from itertools import count
@@ -45,10 +46,6 @@ class Table:
     @property
     def name(self) -> str:
         return "the table" if self.path is None else self.path.name
-
-    @property
-    def is_arff(self) -> bool:
-        return _suffix(Path(self.name)) == ".arff"
 
 
 def read_table(
@@ -104,16 +101,12 @@ def as_table(data: Any, like: Table | None = None) -> Table:
     """A table from a path, a DataFrame or an array, read with the options of the table `like`."""
     if isinstance(data, Table):
         return data
-    table = read_table(data, **like.options if like else {})
+    options: Any = like.options if like else {}
+    table = read_table(data, **options)
     # A few rows may not show the code page that a whole file did.
     if like and not any(t.source.encoding.startswith("utf") for t in (like, table)):
-        return read_table(data, **like.options | {"encoding": like.source.encoding})
+        return read_table(data, **options | {"encoding": like.source.encoding})
     return table
-
-
-def _suffix(path: Path) -> str:
-    packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip")
-    return (Path(path.stem) if packed else path).suffix.lower()
 
 
 def _read_file(path: Path, sheet: Any, header_row: Any, delimiter: Any, encoding: Any) -> Table:
@@ -121,17 +114,18 @@ def _read_file(path: Path, sheet: Any, header_row: Any, delimiter: Any, encoding
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {str(path)!r}.")
     formats.check_size(path, path.stat().st_size / 1e6, formats.MOST_MEGABYTES, "MB")
+    unpacked = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", path.name.lower())).suffix
     match path.suffix.lower():
         case ".parquet" | ".pq":
             return Table(path, *formats.read_parquet(path))
         case ".npy":
             return _from_frame(path, formats.read_npy(path))
-        case _ if _suffix(path) == ".arff":
+        case _ if unpacked == ".arff":
             return Table(path, *text_files.read_arff(path, encoding))
         case ".xlsx" | ".xlsm" | ".xls":
             grid, source, notes = workbooks.read_workbook(path, sheet)
             delimiter = ""
-        case _ if _suffix(path) in TEXT_SUFFIXES:
+        case _ if unpacked in TEXT_SUFFIXES:
             grid, source, delimiter = text_files.read_delimited(path, delimiter, encoding)
             notes = [f"The delimiter is {delimiter!r} and the encoding is {source.encoding}."]
         case _:

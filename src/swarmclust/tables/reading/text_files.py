@@ -134,7 +134,7 @@ def read_arff(path: Path, encoding: str) -> tuple[pd.DataFrame, list[str], list[
             f"Not every row of {path.name} has one cell for each of its {len(attributes)} "
             "attributes. Correct it, or save it as dense ARFF if it is sparse."
         )
-    return grid, [attribute[1] for attribute in attributes], kinds, Source(encoding=encoding)
+    return grid, [row[1] for row in attributes], kinds, Source(encoding=encoding, is_arff=True)
 
 
 def _arff_cells(line: str) -> list[str]:

@@ -1,12 +1,12 @@
 """One sheet of an Excel workbook as a grid of cells, and back."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 from zipfile import ZipFile, is_zipfile
 
 import openpyxl
@@ -24,10 +24,7 @@ from swarmclust.tables.reading.numbers import scan
 def read_workbook(path: Path, sheet: str) -> tuple[pd.DataFrame, Source, list[str]]:
     """The cells, how to write them back, and notes."""
     remedy = "Save it again as .xlsx, without a password."
-    with (
-        opening(path, "is not an Excel workbook", remedy),
-        warnings.catch_warnings(action="ignore"),
-    ):
+    with opening(path, "is not an Excel workbook", remedy), catch_warnings(action="ignore"):
         read = _read_xlsx if is_zipfile(path) and not _is_strict(path) else _read_values
         grid, source, notes = read(path, sheet)
     return grid, source, [f"The sheet is {source.sheet!r}.", *notes]

@@ -22,11 +22,8 @@ SAME_MEASURE = 0.9
 
 def readable(value: Any, difference: float = 0) -> str:
     """Three or four digits of a number, or as many as show two digits of the `difference`."""
-    if pd.isna(value):
-        return "–"
-    if not isinstance(value, float | int | np.number):
-        return str(value)
-    value = float(value)
+    if isinstance(value, str) or pd.isna(value):
+        return "–" if pd.isna(value) else value
     digits = 4 if abs(value) >= 10 else 3
     if value and difference > 0:
         needed = np.floor(np.log10(abs(value))) - np.floor(np.log10(difference)) + 2
@@ -136,15 +133,11 @@ def _traits(apart: pd.Series, ranks: pd.DataFrame) -> list[str]:
     traits: list[str] = []
     for name in copies:
         traits += [] if copies.loc[name, traits].max() > SAME_MEASURE else [name]
-    # A category often gives a cluster its name, so sharper numbers must not crowd it out.
-    telling = apart.index[apart >= 2 * LEAST_DIFFERENCE_MENTIONED].difference(ranks.columns, False)
-    return list(dict.fromkeys([*traits[:MOST_TRAITS], *telling[:1]]))
+    return traits[:MOST_TRAITS]
 
 
 def _where(degrees: pd.DataFrame) -> str:
-    places = np.radians(degrees.to_numpy())
-    # The mean direction of the longitudes also holds across the 180th meridian.
-    middle = [places[:, 0].mean(), np.angle(np.exp(1j * places[:, 1]).sum())]
-    metres = np.quantile(haversine_distances(places, [middle]), 0.9) * EARTH_RADIUS_METRES
-    reach = f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:,.1f} km"
-    return " mostly within {} of {:.4f}, {:.4f}".format(reach, *np.degrees(middle))
+    middle = degrees.quantile([0.5], interpolation="lower")  # A mean fails at the 180th meridian.
+    angle = np.quantile(haversine_distances(np.radians(degrees), np.radians(middle)), 0.9)
+    reach = f"{m:.0f} m" if (m := angle * EARTH_RADIUS_METRES) < 1000 else f"{m / 1000:,.1f} km"
+    return " mostly within {} of {:.4f}, {:.4f}".format(reach, *middle.iloc[0])

@@ -6,8 +6,8 @@ from typing import Any
 
 from swarmclust.auto import AutoCluster
 from swarmclust.tables.clustering import Clustering
-from swarmclust.tables.preparing.contents import blank_cells
 from swarmclust.tables.preparing.features import Features
+from swarmclust.tables.preparing.kinds import blank_cells
 from swarmclust.tables.preparing.pipeline import encode, make_preparation, take_logs
 
 IMPORTS = """import numpy as np
@@ -67,7 +67,7 @@ def recipe(result: Clustering) -> str:
         fitted = f"DBSCAN({float(model.eps_)}, min_samples={model.min_samples_}, {how}).fit(X)"
     lines = [
         f"{IMPORTS}\n{imports}\n",
-        *map(inspect.getsource, (take_logs, encode, make_preparation)),
+        *map(inspect.getsource, (take_logs, encode, make_preparation)),  # type: ignore[arg-type]
         *_loading(result.features),
         f"settings = {_code(steps['take_logs'].kw_args | steps['encode'].kw_args)}",
         "X = make_preparation(rows, **settings).transform(rows)",
