@@ -82,11 +82,8 @@ class SwarmKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Search for the centres. Only ``fitness="supervised"`` reads `y`."""
         X = check_rows(X, self)
         K = check_count("n_clusters", self.n_clusters)
-        if len(X) < K:
-            raise ValueError(
-                f"There are more clusters than rows (n_clusters={K}, n_samples={len(X)}). "
-                "Lower n_clusters, or pass more rows."
-            )
+        if (n_samples := len(X)) < K:
+            raise ValueError(f"There are more clusters than rows ({n_samples=}). Lower n_clusters.")
         everything = Rows(X, check_sample_weight(sample_weight, len(X)))
         counted = everything.weights > 0
         rows = everything if counted.all() else Rows(X[counted], everything.weights[counted])

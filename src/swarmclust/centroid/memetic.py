@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import isclose, sqrt
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -14,7 +13,7 @@ from swarmclust._runtime import progress
 from swarmclust.centroid.kernels import Array
 from swarmclust.centroid.local_search import Candidate, LocalSearch, recombine
 from swarmclust.centroid.rows import Rows
-from swarmclust.optimize import Result
+from swarmclust.optimize.driver import Result, StopReason
 
 LARGEST_POPULATION = 100
 # However costly a candidate is, the search has room for this many.
@@ -94,7 +93,7 @@ class Memetic:
             polish = partial(local.refine, hartigan=hartigan, exact=True)
             (best,) = local.map(polish, [best.centres])
         history = np.minimum.accumulate([*ledger.values[:-1], best.sse])
-        reason: Any = "max_evaluations" if ledger.spent >= 1 else "patience"
+        reason: StopReason = "max_evaluations" if ledger.spent >= 1 else "patience"
         return Result(best.centres + origin, best.sse, history, len(history), reason)
 
     def _evolve(

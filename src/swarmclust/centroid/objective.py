@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -84,8 +84,12 @@ def _supervised(rows: Rows, classes: Indices, distances: Objective, scale: str) 
     error_factor = 2 * np.ptp(rows.X, axis=0).sum() if scale == "code" else 1.0
     count, n_rows = rows.class_counter(classes), rows.weights.sum()
 
+    @lru_cache(256)  # Near an optimum, many particles divide the rows alike.
+    def error(counts: bytes, n_centres: int) -> float:
+        return paper_a.penalty_2(np.frombuffer(counts).reshape(n_centres, -1), n_rows)
+
     def fitness(swarm: Array) -> Array:
-        errors = np.array([paper_a.penalty_2(counts, n_rows) for counts in count(swarm)])
+        errors = np.array([error(counts.tobytes(), len(counts)) for counts in count(swarm)])
         sums = distances(swarm)
         with np.errstate(divide="ignore", invalid="ignore"):
             sums = np.where(sums > 0, sums / distance_unit, 0.0)  # 0/0 counts as 0.
