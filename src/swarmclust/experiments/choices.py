@@ -79,7 +79,8 @@ def _resolve(kind: str, given: Iterable, built_in: dict, checked: Callable) -> d
             is_known = isinstance(choice, str) and choice in built_in
             value = built_in[choice] if is_known else checked(_find(choice, built_in))
         except Exception as error:  # A user's code can raise anything.
-            raise ValueError(f"Cannot use the {kind} {name!r}. {error}") from error
+            cause = error if type(error) is ValueError else f"{type(error).__name__}: {error}"
+            raise ValueError(f"Cannot use the {kind} {name!r}. {cause}") from error
         resolved[f"{name} #{place}" if name in resolved else name] = value
     return resolved
 
