@@ -68,7 +68,9 @@ def test_the_verdict_says_how_sure_it_is_and_names_a_close_rival(people):
     model = result.model.estimator
     assert f"from 0 to 1: {model.confidence_:.2f}." in result.summary()
     model.rival_, count = 1, result.alternatives["clusters"][1]
-    assert re.search(f"A close rival has {count} clusters?; see `alternative=1`", result.summary())
+    assert re.search(
+        f"uncertain. A close rival has {count} clusters?; see `alternative=1`", result.summary()
+    )
 
 
 def test_a_survey_with_blanks_is_clustered_whole_and_marked(survey):
@@ -227,6 +229,12 @@ def test_a_rating_gives_its_median_and_a_postcode_its_commonest_value(survey):
     first, rows = result.profiles().loc[0], (result.labels == 0).to_numpy(bool)
     assert first["q1"] == answers["q1"][rows].median()
     assert first["postcode"] == str(np.bincount(postcode[rows]).argmax())
+
+
+def test_known_labels_are_profiled_but_describe_no_cluster(people):
+    result = cluster_features(choose_features(people, label="group"), k=3)
+    assert sorted(result.profiles()["group"]) == ["a", "b", "c"]
+    assert "group = " not in result.summary()
 
 
 def test_shares_count_the_blank_cells(people):

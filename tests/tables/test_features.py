@@ -97,6 +97,7 @@ def test_without_groups_every_measurement_is_kept_and_no_flag():
         ("extra", 20240101 + np.arange(N) // 11, "date"),
         ("extra", [f"0{1000 + row // 10}" for row in range(N)], "code"),
         ("PLZ", np.repeat([10115, 20095, 50667, 80331], N // 4), "code"),
+        ("Store no.", 100 + np.arange(N) // 15, "code"),
         ("shop_id", 100 + np.arange(N) // 15, "code"),
         ("extra", 2, "same in every row"),
         ("extra", np.where(np.arange(N) < 90, np.arange(N) / 7, np.nan), "blank in most"),
@@ -109,7 +110,7 @@ def test_what_is_no_measurement_is_not_clustered_though_it_follows_the_groups(na
     assert reason in features.roles[name]
 
 
-@pytest.mark.parametrize("name", ["sales_target", "class", "year", "order_date", "lat"])
+@pytest.mark.parametrize("name", ["NO2", "sales_target", "class", "year", "order_date", "lat"])
 def test_no_name_drops_a_measurement(name):
     frame = (grouped(np.random.default_rng(0)) * 3 + 50).round().rename(columns={"y": name})
     assert used(frame) == used(frame.sort_values(name, ignore_index=True)) == ["x", name]
@@ -128,6 +129,23 @@ def test_whole_numbers_are_measurements_even_if_they_could_be_years_or_ratings(m
     assert {features.kinds[name] for name in grams} == {"a measurement"}
 
 
+def test_two_columns_of_whole_grams_beat_a_number_without_groups():
+    rng, group = np.random.default_rng(0), np.arange(N) % 3
+    fat, sugar = rng.normal([1 + 4 * group, 1 + 4 * ((group + 1) % 3)], 0.6).round().clip(0, 11)
+    assert {"fat", "sugar"} <= {
+        *used(pd.DataFrame({"fat": fat, "sugar": sugar, "x": rng.random(N)}))
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("price", [1280, 1380, 2980, 3230, 9850]), ("kwh_per_year", [1900, 1911, 1960, 1975, 2020])],
+)
+def test_a_price_list_is_no_code_and_a_rate_is_no_year(name, values):
+    features = choose_features(grouped(np.random.default_rng(0)).assign(**{name: values * 60}))
+    assert features.kinds[name] == "a measurement"
+
+
 def test_one_column_can_be_declared_and_the_others_are_still_chosen():
     rng = np.random.default_rng(0)
     frame = grouped(rng).assign(flag=rng.integers(2, size=N), branch=rng.integers(1, 9, N))
@@ -138,7 +156,7 @@ def test_one_column_can_be_declared_and_the_others_are_still_chosen():
     assert features.roles["branch"] == "describes the clusters: a category"
 
 
-@pytest.mark.parametrize("pattern", ["{}·{}", "L{}.{}", "{}\ufffd{}0"])
+@pytest.mark.parametrize("pattern", ["{}·{}", "L{}.{}", "{}\ufffd{}0", "{}.{}+", "{}{}#", "{}.{}_"])
 def test_numbers_with_an_odd_character_are_not_taken_for_free_text(people, pattern):
     prices = [pattern.format(number, 10 + number % 89) for number in range(90)]
     with pytest.raises(ValueError, match="'price' would be numbers but for"):
@@ -211,6 +229,7 @@ def test_a_negative_code_among_amounts_is_a_blank_and_is_named(people, code):
         [9, 19, 99] * 9,
         [-99, -40, 5, 30],
         np.arange(-1, 30),
+        [-1, *np.arange(0.5, 25, 0.1)],
         [5.99, 6.99, 7.49, 99.99],
         [150, 170, 9999],
     ],

@@ -273,10 +273,11 @@ def test_arff_has_comments_weights_and_one_way_to_write_a_number_or_a_gap(saved)
     assert (ref.kind, list(table.cells["ref"])) == ("text", ["007", "12", "13", "14"])
 
 
-def test_a_long_file_is_read_in_blocks_as_a_short_one_is(people, saved, monkeypatch):
+@pytest.mark.parametrize("n_rows", [1, 7, 31])  # The last leaves no row over.
+def test_a_long_file_is_read_in_blocks_as_a_short_one_is(people, saved, monkeypatch, n_rows):
     path = saved("Survey\n\n" + people.to_csv(**CLEAN) + "\n091,Jo\n")
     whole = read_table(path)
-    monkeypatch.setattr(formats, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(formats, "BLOCK_ROWS", n_rows)
     blocks = read_table(path)
     assert blocks.notes == whole.notes
     assert blocks.cells.fillna("").to_dict() == whole.cells.fillna("").to_dict()

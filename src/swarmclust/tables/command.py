@@ -6,13 +6,13 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
 from swarmclust import tables
 from swarmclust.tables.messages import CALLER, flag, printable
 
+EXPECTED_ERRORS = ValueError | OSError | ImportError
 # For each function that the command calls: its options, as (type, placeholder, help).
 Options = dict[str, tuple[type, str, str]]
 CLUSTERING: Options = {
@@ -86,7 +86,7 @@ def _run(given: dict[str, Any]) -> None:
     print(printable(*(f"Wrote {path}" for path in paths)))
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: list[str] | None = None) -> None:
     """Run the command. A failure exits with one line that gives the cause."""
     if arguments is None:  # The process is ours.
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
@@ -103,7 +103,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print("Interrupted.", file=sys.stderr)
         sys.exit(128 + signal.SIGINT)
     except Exception as error:
-        title = "Error" if isinstance(error, ValueError | OSError) else type(error).__name__
+        title = "Error" if isinstance(error, EXPECTED_ERRORS) else type(error).__name__
         sys.exit(printable(f"{title}: {' '.join(str(error).split())}"))
     finally:
         CALLER.reset(caller)

@@ -21,7 +21,7 @@ MOST_CATEGORIES = 30
 FEWEST_ROWS_FOR_A_PATTERN = 20
 NINES = [10.0**digits - less for digits in range(2, 10) for less in (1, 2, 3, 0.1, 0.01)]
 NEGATIVE_CODES = np.array([-1, -9, -999.25, *np.negative(NINES)])
-CODE_NAME = re.compile(r"\b(id|code|zip|zipcode|postcode|postal|plz|phone|sku|no|nr)\d*$")
+CODE_NAME = re.compile(r"\b(id|code|zip5?|zipcode|postcode|postal|plz|phone|sku|nr| no)$")
 YEAR_NAME = re.compile(r"(?<!per )\b(year|yr|jahr|année|año|anno|ano)\b")
 ADVICE = " Turn free text into numbers first, for example with a sentence-embedding model."
 

@@ -45,12 +45,11 @@ def select(
     rows = rows.sample(min(len(rows), MOST_ROWS_FITTED), random_state=0).sort_index()
     scores = [_score(rows[chosen], knees) for chosen in choices] if len(choices) > 1 else []
     at = np.argmax([scores[0] + MARGIN, *scores[1:]]) if scores else 0
-    best = choices[at]
-    if knees := {name: knees[name] for name in best if name in knees}:
+    if knees := {name: knees[name] for name in choices[at] if name in knees}:
         # Without logs a long tail can pass for a group, so groups must show with them as well.
-        logged = scores[at] if scores else _score(rows[best], knees)
-        knees = {} if 0 < logged < _score(rows[best], {}) else knees
-    return best, knees
+        logged = scores[at] if scores else _score(rows[choices[at]], knees)
+        knees = {} if 0 < logged < _score(rows[choices[at]], {}) else knees
+    return choices[at], knees
 
 
 def _score(rows: pd.DataFrame, knees: dict[str, float]) -> float:

@@ -64,6 +64,10 @@ def check_shape(path: Path, n_rows: int, n_cells: int) -> None:
 def collect(path: Path, rows: Iterable[Sequence[Any]], all_text: bool = False) -> pd.DataFrame:
     """The rows that have cells, numbered from 1 as a spreadsheet shows them, and padded."""
     blocks, block, numbers, width = list[pd.DataFrame](), list[tuple](), list[int](), 0
+
+    def padded(dtype: Any) -> pd.DataFrame:
+        return pd.DataFrame([row + (None,) * (width - len(row)) for row in block], dtype=dtype)
+
     for number, row in enumerate(rows, 1):
         if row:
             width = max(width, len(row))
@@ -72,10 +76,9 @@ def collect(path: Path, rows: Iterable[Sequence[Any]], all_text: bool = False) -
             numbers.append(number)
         if all_text and len(block) == BLOCK_ROWS:
             # A long table takes a fifth of the memory as Arrow's text, but a wide one is slower.
-            blocks.append(pd.DataFrame(block, dtype="string[pyarrow]"))
+            blocks.append(padded("string[pyarrow]"))
             block.clear()
-    blocks.append(pd.DataFrame(block, dtype="string[pyarrow]" if blocks else object))
-    return pd.concat(blocks).set_axis(numbers)
+    return pd.concat([*blocks, padded("string[pyarrow]" if blocks else object)]).set_axis(numbers)
 
 
 def read_npy(path: Path) -> np.ndarray:

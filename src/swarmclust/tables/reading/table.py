@@ -80,8 +80,7 @@ def read_table(
         If the file is too large or can be read in two ways. The message names the remedy.
     """
     check_choice(option("formulas"), formulas, ("text", "keep"))
-    if header_row is not None:
-        check_count(option("header_row"), header_row, 0)
+    check_count(option("header_row"), 0 if header_row is None else header_row, 0)
     given = {"sheet": sheet, "header_row": header_row, "delimiter": delimiter, "encoding": encoding}
     is_file = isinstance(data, str | os.PathLike)
     table = _read_file(Path(data), **given) if is_file else _from_frame(None, data)

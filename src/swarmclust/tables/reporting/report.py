@@ -6,7 +6,6 @@ from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
-import matplotlib as mpl
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -95,9 +94,9 @@ def _framed(places: NDArray, labels: NDArray) -> tuple[NDArray, NDArray]:
 
 def _pictures(result: Clustering) -> dict[str, str]:
     pictures = {}
-    with mpl.rc_context():
+    with plt.rc_context():
         use_style()
-        mpl.rcParams.update({"font.size": 10, "text.usetex": False})
+        plt.rcParams.update({"font.size": 10, "text.usetex": False})
         for screen, inches in PICTURE_INCHES.items():
             figure, image = Figure(inches), io.BytesIO()
             plot_result(result, ax=figure.subplots())
