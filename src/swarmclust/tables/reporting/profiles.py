@@ -100,12 +100,12 @@ def describe(features: Features, labels: NDArray[np.int64]) -> Profiles:
 
     phrases = {}
     for cluster, size in sizes.nlargest(MOST_CLUSTERS_DESCRIBED).sort_index().items():
-        rows_are = f"{counted(size, 'row')} ({percent(size / len(labels))})"
+        start = f"{counted(size, 'row')} ({percent(size / len(labels))})"
         if features.metric == "haversine":
-            rows_are += _where(features.values[labels == cluster])
+            start += _where(features.values[labels == cluster])
         names = _traits(apart.loc[cluster].filter(features.kinds), ranks)  # Never the known labels.
         traits = "; ".join(wording(cluster, name) for name in names)
-        phrases[cluster] = f"{rows_are}, with {traits}." if traits else f"{rows_are}."
+        phrases[cluster] = f"{start}, with {traits}." if traits else f"{start}."
     order = (sizes @ apart / max(sizes.sum(), 1)).sort_values(ascending=False, kind="stable")
     return Profiles(sizes, order, typical.join(commonest)[order.index], lean, shares, phrases)
 
