@@ -67,8 +67,9 @@ class Peaks(NamedTuple):
 def _ranked_peaks(summary: Summary, min_samples: int, power: float) -> Peaks:
     """A branch's mass is its size to the `power`, times its mean log height above the saddle."""
     tree = summary.hierarchy.tree(min(min_samples, summary.neighbours.indices.shape[1]))
-    entries = np.column_stack([np.ones(len(summary)), np.log(tree.basins.entry)])
-    sizes, logs = tree.totals(tree.node_entered(), entries).T
+    entered, count = tree.node_entered(), len(tree.parent)
+    sizes = tree.totals(np.bincount(entered, minlength=count))
+    logs = tree.totals(np.bincount(entered, np.log(tree.basins.entry), count))
     heights = np.log(tree.death) - logs / sizes.clip(1)
     masses = tree.highest(np.append(heights[:-1] * sizes[:-1] ** power, 0)).tolist()
     # At each merge the lesser branch ends, and its peak keeps the mass that it had then.

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from swarmclust._runtime import kernel, spans
 from swarmclust.density.index import DBSCANIndex
-from swarmclust.graph.coarse import first_to_reach
 from swarmclust.graph.kdtree import TreeSearch
 from swarmclust.graph.neighbours import Neighbours, NeighbourSearch
 
@@ -46,7 +45,7 @@ class LabelledPoints:
         # With that as every core distance all points in reach tie, so the first one ends a search.
         core = np.full(len(self._labels), radius)
         labels = self._labels[search.order].astype(np.int32)
-        return first_to_reach(search, core, labels, queries, np.full(len(queries), radius))
+        return search.first_to_reach(core, labels, queries, np.full(len(queries), radius))
 
     @cached_property
     def _search(self) -> NeighbourSearch:

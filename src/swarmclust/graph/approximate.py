@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmclust._runtime import in_threads, progress, spans
 from swarmclust.graph.metrics import search_among
+from swarmclust.graph.neighbours import in_spans
 
 MOST_EXACT_POINTS, MOST_EXACT_COLUMNS = 10_000, 4  # Within either, the search is exact.
 CELLS_PROBED = 4
@@ -33,17 +33,15 @@ def likely_neighbours(points: NDArray, count: int) -> NDArray[np.int64]:
     index.cp.niter, index.cp.min_points_per_centroid, index.nprobe = 4, 1, CELLS_PROBED
     threads = faiss.omp_get_max_threads()
 
-    def nearest(span: tuple[int, int]) -> NDArray:
+    def nearest(span: slice) -> NDArray:
         faiss.omp_set_num_threads(1)  # The setting belongs to the calling thread.
-        return index.search(rough[slice(*span)], count)[1]
+        return index.search(rough[span], count)[1]
 
     try:
         faiss.omp_set_num_threads(1)
         index.train(rough[::4])
         index.add(rough)
-        tasks = spans(n_points, QUERIES_PER_TASK)
-        parts = progress(in_threads(nearest, tasks), label="neighbours", total=len(tasks))
-        found = np.vstack(list(parts))
+        found = np.vstack(in_spans(nearest, n_points, QUERIES_PER_TASK, "neighbours"))
     finally:
         faiss.omp_set_num_threads(threads)
     return np.where(found < 0, found[:, :1], found)  # Cells with too few points leave blanks.

@@ -20,26 +20,8 @@ class Basins(NamedTuple):
     peaks: NDArray[np.intp]  # Per basin: its densest point.
 
 
-def listed_core_distances(neighbours: Neighbours, copies: NDArray, min_samples: int) -> NDArray:
-    if (copies == 1).all():
-        return neighbours.distances[:, min_samples - 1].copy()
-    return _core_distances(neighbours, copies, min_samples)
-
-
-def find_basins(neighbours: Neighbours, core: NDArray) -> Basins:
-    """The lists must hold the point that reaches each point first."""
-    basin, entry, peaks = _climb(neighbours, core)
-    return Basins(core, basin, entry, peaks)
-
-
-def find_passes(neighbours: Neighbours, basins: Basins, within: NDArray) -> Edges:
-    """From each basin, the best edge into each other one among neighbours `within` a distance."""
-    tails, slots = _lowest_passes(neighbours, basins, within)
-    return Edges(tails, neighbours.indices[tails, slots], neighbours.distances[tails, slots])
-
-
 @kernel()
-def _core_distances(neighbours: Neighbours, copies: NDArray, min_samples: int) -> NDArray:
+def listed_core_distances(neighbours: Neighbours, copies: NDArray, min_samples: int) -> NDArray:
     near, distances = neighbours.indices, neighbours.distances
     core = np.empty(len(near))
     for i in range(len(near)):
@@ -52,8 +34,8 @@ def _core_distances(neighbours: Neighbours, copies: NDArray, min_samples: int) -
 
 
 @kernel()
-def _climb(neighbours: Neighbours, core: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """Step from each point to the neighbour that reaches it first, until there is none."""
+def find_basins(neighbours: Neighbours, core: NDArray) -> Basins:
+    """Step from each point to the neighbour that reaches it first, which the lists must hold."""
     near, distances, n = neighbours.indices, neighbours.distances, len(core)
     uphill, basin, entry = np.empty(n, np.int32), np.full(n, -1, np.int32), np.empty(n)
     for i in range(n):
@@ -77,21 +59,20 @@ def _climb(neighbours: Neighbours, core: NDArray) -> tuple[NDArray, NDArray, NDA
         found, j = basin[j], np.int32(i)
         while basin[j] < 0:
             basin[j], j = found, uphill[j]
-    return basin, entry, peaks
+    return Basins(core, basin, entry, peaks)
 
 
 @kernel()
-def _lowest_passes(
-    neighbours: Neighbours, basins: Basins, within: NDArray
-) -> tuple[NDArray, NDArray]:
+def find_saddles(neighbours: Neighbours, basins: Basins, within: NDArray) -> Edges:
+    """From each basin, the best edge into each other one among neighbours `within` a distance."""
     near, distances = neighbours.indices, neighbours.distances
     core, basin, n_basins = basins.core, basins.basin, len(basins.peaks)
     first, following = np.full(n_basins, -1), np.empty(len(near), np.int32)
     for i in range(len(near) - 1, -1, -1):
         following[i], first[basin[i]] = first[basin[i]], i
-    lowest, passes = np.full(n_basins, np.inf), np.empty((n_basins, 2), np.int32)
+    lowest, saddles = np.full(n_basins, np.inf), np.empty((n_basins, 2), np.int32)
     touched = np.empty(n_basins, np.int32)
-    tails, slots = [], []
+    tails, heads, lengths = [], [], []
     for own in range(n_basins):
         i, n_touched, lowest[own] = first[own], 0, -1.0
         while i >= 0:
@@ -104,11 +85,13 @@ def _lowest_passes(
                     if lowest[other] == np.inf:
                         touched[n_touched] = other
                         n_touched += 1
-                    lowest[other], passes[other, 0], passes[other, 1] = reach, i, slot
+                    lowest[other], saddles[other, 0], saddles[other, 1] = reach, i, slot
             i = following[i]
         for other in touched[:n_touched]:
-            tails.append(passes[other, 0])
-            slots.append(passes[other, 1])
+            i, slot = saddles[other]
+            tails.append(np.int32(i))
+            heads.append(near[i, slot])
+            lengths.append(distances[i, slot])
             lowest[other] = np.inf
         lowest[own] = np.inf
-    return np.array(tails), np.array(slots)
+    return Edges(np.array(tails), np.array(heads), np.array(lengths))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from swarmclust._checks import check_memory
 from swarmclust._runtime import in_threads, progress
-from swarmclust.graph.basins import Basins, find_basins, find_passes, listed_core_distances
-from swarmclust.graph.coarse import core_distances, first_to_reach
-from swarmclust.graph.kdtree import TreeSearch, suits_tree
+from swarmclust.graph.basins import Basins, find_basins, find_saddles, listed_core_distances
+from swarmclust.graph.kdtree import TreeSearch
 from swarmclust.graph.linkage import ClusterTree, single_linkage
+from swarmclust.graph.metrics import suits_tree
 from swarmclust.graph.neighbours import Edges, Neighbours, NeighbourSearch
 
 NEIGHBOUR_BYTES, TREE_BYTES, COLUMN_BYTES = 12, 64, 40  # Each per point.
@@ -82,8 +82,8 @@ class Hierarchy:
         search, near = self.search, self.neighbours
         if min_samples > self.most:
             assert isinstance(search, TreeSearch)
-            core = core_distances(search, self.copies, min_samples)
-            reach = partial(first_to_reach, search, core, queries=self.points, limits=core)
+            core = search.core_distances(self.copies, min_samples)
+            reach = partial(search.first_to_reach, core, queries=self.points, limits=core)
             basins = find_basins(reach(np.zeros(len(core), np.int32)), core)
             self._coarse_lists[min_samples] = reach(basins.basin)
         else:
@@ -91,7 +91,7 @@ class Hierarchy:
         if min_samples >= self.most:
             return basins, search.bridges(basins.core, basins.basin)
         within = listed_core_distances(near, self.copies, self._next_above(min_samples))
-        return basins, find_passes(near, basins, within)
+        return basins, find_saddles(near, basins, within)
 
     def _next_above(self, min_samples: int) -> int:
         """The next power of two: near enough to keep the lists short, and quick to get to."""

@@ -32,13 +32,13 @@ class ClusterTree(NamedTuple):
         """For each point, the node that it is first part of."""
         return _nodes_at(self.parent, self.birth, self.basins.basin, self.basins.entry)
 
-    def totals(self, nodes: NDArray, values: NDArray) -> NDArray[np.float64]:
-        """For each node, the sum of the rows of `values` that belong to it or to a descendant."""
-        return _totals(self.parent, nodes, values)
+    def totals(self, values: NDArray) -> NDArray[np.float64]:
+        """For each node, the sum of its own value and its descendants'."""
+        return _fold(self.parent, values.astype(np.float64), True)
 
     def highest(self, values: NDArray) -> NDArray[np.float64]:
         """For each node, the highest of its own value and its descendants'."""
-        return _highest(self.parent, values.astype(np.float64))
+        return _fold(self.parent, values.astype(np.float64), False)
 
     def flood(self, labels: NDArray) -> NDArray:
         """Give each basin whose label is −1 that of the first labelled cluster to reach it."""
@@ -55,7 +55,8 @@ def single_linkage(basins: Basins, edges: Edges) -> ClusterTree:
     used, children, parent = _kruskal(tails, heads, len(basins.peaks))
     birth = np.concatenate([core[basins.peaks], reach[order[used]]])
     death = np.append(birth[parent[:-1]], np.inf)
-    return ClusterTree(basins, edges.take(order[used]), children, parent, birth, death)
+    spanning_tree = Edges._make(part[order[used]] for part in edges)
+    return ClusterTree(basins, spanning_tree, children, parent, birth, death)
 
 
 @kernel(inline="always")
@@ -115,19 +116,7 @@ def _nodes_at(parent: NDArray, birth: NDArray, starts: NDArray, radii: NDArray) 
 
 
 @kernel()
-def _totals(parent: NDArray, nodes: NDArray, values: NDArray) -> NDArray:
-    totals = np.zeros((len(parent), values.shape[1]))
-    for i in range(len(nodes)):
-        for column in range(values.shape[1]):
-            totals[nodes[i], column] += values[i, column]
-    for node in range(len(parent) - 1):
-        for column in range(values.shape[1]):
-            totals[parent[node], column] += totals[node, column]
-    return totals
-
-
-@kernel()
-def _highest(parent: NDArray, values: NDArray) -> NDArray:
-    for node in range(len(parent) - 1):
-        values[parent[node]] = max(values[parent[node]], values[node])
+def _fold(parent: NDArray, values: NDArray, adds: bool) -> NDArray:
+    for node, up in enumerate(parent[:-1]):
+        values[up] = values[up] + values[node] if adds else max(values[up], values[node])
     return values

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmclust._checks import check_choice
-from swarmclust.graph.kdtree import TreeSearch, suits_tree
+from swarmclust.graph.kdtree import TreeSearch
 from swarmclust.graph.matrix import MatrixSearch, check_distances
 from swarmclust.graph.neighbours import NeighbourSearch
 from swarmclust.graph.products import ProductSearch
@@ -151,6 +151,11 @@ METRICS = {kind.name: kind for kind in (Euclidean, Cosine, Haversine, Precompute
 
 def fit_metric(name: str, X: NDArray) -> Metric:
     return METRICS[check_choice("metric", name, METRICS)].fitted(X)
+
+
+def suits_tree(n_points: int, n_columns: int) -> bool:
+    """A tree prunes well only while there are many more points than its 2^d orthants."""
+    return bool(n_columns <= max(4, np.log2(n_points) - 5))
 
 
 def search_among(points: NDArray[np.float64]) -> NeighbourSearch:

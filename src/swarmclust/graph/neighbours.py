@@ -26,11 +26,21 @@ def one_blas_thread(function: Function) -> Function:
     return cast(Function, limited)
 
 
+def in_spans(work: Callable[[slice], Any], length: int, size: int, label: str) -> list:
+    """The results of `work` on each span of `size` rows, which run on threads."""
+    tasks = [slice(*span) for span in spans(length, size)]
+    return list(progress(in_threads(work, tasks), label=label, total=len(tasks)))
+
+
 class Neighbours(NamedTuple):
     """A row for each query, nearest first."""
 
     indices: NDArray[np.int32]
     distances: NDArray[np.float64]
+
+    @classmethod
+    def empty(cls, n_queries: int, count: int) -> Self:
+        return cls(np.zeros((n_queries, count), np.int32), np.full((n_queries, count), np.inf))
 
 
 class Edges(NamedTuple):
@@ -41,14 +51,7 @@ class Edges(NamedTuple):
     @classmethod
     def joined(cls, parts: list["Edges"]) -> "Edges":
         parts = [cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)), *parts]
-        return cls(
-            np.concatenate([part.tails for part in parts]),
-            np.concatenate([part.heads for part in parts]),
-            np.concatenate([part.distances for part in parts]),
-        )
-
-    def take(self, chosen: NDArray) -> "Edges":
-        return Edges(self.tails[chosen], self.heads[chosen], self.distances[chosen])
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class NeighbourSearch(ABC):
@@ -60,15 +63,12 @@ class NeighbourSearch(ABC):
 
     @one_blas_thread
     def nearest(self, queries: NDArray[np.float64], count: int) -> Neighbours:
-        shape = len(queries), count
-        found = Neighbours(np.empty(shape, np.int32), np.empty(shape))
-        tasks = [slice(*span) for span in spans(len(queries), self.queries_per_task)]
+        found = Neighbours.empty(len(queries), count)
 
         def fill(rows: slice) -> None:
             self._fill(queries[rows], found.indices[rows], found.distances[rows])
 
-        for _ in progress(in_threads(fill, tasks), label="neighbours", total=len(tasks)):
-            pass
+        in_spans(fill, len(queries), self.queries_per_task, "neighbours")
         return found
 
     def among(self, chosen: NDArray) -> Self:
