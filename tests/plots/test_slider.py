@@ -35,7 +35,7 @@ def titles(view):
 def test_the_sliders_give_dbscans_labels_and_redraw(metric, rows, monkeypatch):
     shown = []
     monkeypatch.setattr(slider, "someone_is_watching", lambda: True)
-    monkeypatch.setattr(slider, "display", lambda bundle, raw: shown.append(bundle))
+    monkeypatch.setattr("IPython.display.display", lambda bundle, raw: shown.append(bundle))
     model = TunedDBSCAN(metric=metric).fit(rows)
     view = explore(model)
     view._ipython_display_()

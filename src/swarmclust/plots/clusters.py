@@ -9,8 +9,6 @@ from sklearn.decomposition import PCA
 from swarmclust._checks import check_rows
 from swarmclust.plots.style import COLOURS, MARKERS, NOISE_COLOUR
 
-MOST_POINTS_DRAWN = 50_000
-
 
 def plot_clusters(
     X: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None, title: str | None = None
@@ -24,7 +22,7 @@ def plot_clusters(
     if labels.shape != (len(points),):
         raise ValueError(f"X has {len(points)} rows but there are {labels.size} labels.")
     ax = ax or plt.subplots(figsize=(4.5, 4))[1]
-    shown = np.sort(np.random.default_rng(0).permutation(len(points))[:MOST_POINTS_DRAWN])
+    shown = np.sort(np.random.default_rng(0).permutation(len(points))[:50_000])
     points, labels = points[shown], labels[shown]
     if points.shape[1] == 1:
         points = np.column_stack([points[:, 0], shown])

@@ -4,8 +4,6 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-from IPython.display import display
-from ipywidgets import FloatLogSlider, Image, SelectionSlider, VBox
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 from sklearn.pipeline import Pipeline
@@ -68,13 +66,17 @@ class Explorer:
         return picture.getvalue()
 
     def _ipython_display_(self) -> None:
+        from IPython.display import display  # The figure alone needs no Jupyter.
+
         shown: dict[str, Any] = {"image/png": self._repr_png_(), "text/plain": "<two clusterings>"}
         if not someone_is_watching():
             return display(shown, raw=True)
         display(self._sliders()._repr_mimebundle_() | shown, raw=True)
         print("The sliders need a running kernel. If they are missing, run this cell again.")
 
-    def _sliders(self) -> VBox:
+    def _sliders(self) -> Any:
+        from ipywidgets import FloatLogSlider, Image, SelectionSlider, VBox
+
         def redraw(change: Any) -> None:
             self.move(float(f"{eps.value:g}"), min_samples.value)  # As the title rounds it.
             picture.value = self._repr_png_()
