@@ -95,7 +95,8 @@ def test_raw_rows_get_the_clusters_of_their_groups(people, saved, method):
     assert (found == expected).mean() >= 0.9
     path = saved(new.rename(columns=str.title).to_csv(sep=";", decimal=",", index=False))
     assert list(result.predict(path)) == list(found)
-    assert list(result.model.predict(new)) == list(found)
+    for rows in (new, new[["größe", "income"]].to_numpy()):
+        assert list(result.model.predict(rows)) == list(found)
 
 
 def test_new_rows_may_have_codes_blanks_and_unseen_categories(people):

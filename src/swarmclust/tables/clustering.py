@@ -46,6 +46,10 @@ class Model:
 
     def predict(self, rows: Any) -> NDArray[np.int64]:
         """The clusters of raw rows, with −1 for noise and for a row that cannot be placed."""
+        if isinstance(rows, np.ndarray | list):  # Its width says whether it has just the features.
+            rows = pd.DataFrame(rows)
+            names = {len(c): c for c in (self.features.values.columns, self.features.roles.index)}
+            rows.columns = names.get(rows.shape[1], rows.columns)
         return self.label(rows)[0].iloc[:, -1].to_numpy(int, na_value=-1)
 
     def label(self, rows: Any) -> tuple[pd.DataFrame, list[str]]:
