@@ -5,6 +5,7 @@ A set without groups takes the same steps, so only the groups can tell the two a
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -84,11 +85,17 @@ def subtypes(rng: Generator, y: NDArray, width: int, apart: float) -> NDArray:
     return offsets
 
 
-def latent_groups(rng: Generator, y: NDArray, width: int, apart: float, bend: float) -> NDArray:
+def latent_groups(
+    rng: Generator, y: NDArray, width: int, apart: float, bend: float, chance_of_far: float = 0.4
+) -> NDArray:
     """A cloud for each class. Neighbouring centres are about `apart` spreads from each other."""
     count, law = y.max() + 1, rng.choice(["normal", "normal", "normal", "heavy", "skewed"])
     spreads = np.exp(rng.normal(size=count) * rng.choice([0, 0.2, 0.5]))
     centres = place_centres(rng, spreads * apart / 2, width)
+    # Groups that lie close are still groups, beside far ones.
+    if count > 2 and rng.random() < chance_of_far:
+        family = KDTree(centres[: rng.integers(2, count)]).query(centres)[1]
+        centres += centres[family] * log_uniform(rng, 0.5, 3)
     elongation, is_tied = rng.choice([0, 0.25, 0.5]), rng.random() < 0.35
     X = np.empty((len(y), width))
     for group in range(count):
@@ -110,19 +117,19 @@ def blobs(rng: Generator) -> Labelled:
     y = draw_classes(rng, min(5000, n_rows * (1 + count / 15)), count, 12)
     width = rng.choice([1, 2, 2, 2, 2, 2, 2, 3, 3, 4, 6])
     X = latent_groups(rng, y, width, log_uniform(rng, 2.4, 10), 0)
-    if count > 3 and rng.random() < 0.2:  # Groups that lie close are still groups, beside far ones.
-        centres = np.array([X[y == group].mean(axis=0) for group in range(count)])
-        family = KDTree(centres[: rng.integers(2, count)]).query(centres)[1][y]
-        X = (X + centres[family] * rng.uniform(0.5, 3)) * np.exp(rng.normal(0, 0.2))
-    return add_background(rng, X, y, 0.12)
+    return add_background(rng, X, y, 0.2)
 
 
 def overlapping(rng: Generator) -> Labelled:
-    """Round Gaussians so close that little or no valley is left between them."""
+    """Gaussians, round or long, so close that little or no valley is left between them."""
     count, width = int(log_uniform(rng, 2, 7)), rng.choice([2, 2, 2, 3, 5])
-    y = draw_classes(rng, log_uniform(rng, 150, 700) * count, count, 60)
-    centres = place_centres(rng, np.full(count, rng.uniform(1.1, 1.7)), width)
-    return rng.normal(centres[y]), y
+    y = draw_classes(rng, min(5000, log_uniform(rng, 100, 2000) * count), count, 60)
+    centres = place_centres(rng, np.full(count, rng.uniform(1.1, 1.9)), width)
+    X, stretch = rng.normal(size=(len(y), width)), rng.choice([0, 0, 0.4, 0.8])
+    for group in range(count):
+        lengths = np.exp(rng.uniform(-stretch, stretch, width))
+        X[y == group] = centres[group] + X[y == group] * lengths @ rotation(rng, width)
+    return X, y
 
 
 def streaks(rng: Generator) -> Labelled:
@@ -233,7 +240,10 @@ def shapes(rng: Generator) -> Labelled:
     law, is_regular, parts = rng.choice(["ball", "box", "normal", "any"]), rng.random() < 0.2, []
     for (path, half), size in zip(bones, np.maximum(sizes, 15).astype(int), strict=True):
         edge = rng.choice(["ball", "box", "normal"]) if law == "any" else law
+        waves = np.pi * rng.integers(2, 9)
         along = np.linspace(0, 1, size) if is_regular else rng.random(size)
+        # Some curves are denser in places, as the graph of a wave is at its crests.
+        along += np.sin(waves * along) / waves * rng.choice([0, 0, 0.5])
         middle = [np.interp(along, np.linspace(0, 1, len(path)), column) for column in path.T]
         reach = {"ball": 2.0, "box": 2.1, "normal": 1.8}[edge]
         parts.append(np.transpose(middle) + scatter(rng, edge, size, width) * half / reach)
@@ -247,37 +257,53 @@ def shapes(rng: Generator) -> Labelled:
     return X, y
 
 
+def shells(rng: Generator, has_groups: bool = True) -> Labelled:
+    """Hollow spheres within each other, often around a core."""
+    count, width = int(rng.integers(2, 4)) if has_groups else 1, rng.choice([2, 3, 3, 3, 4])
+    y = draw_classes(rng, log_uniform(rng, 200, 1200) * count, count, 150)
+    radii = np.cumsum(rng.uniform(1, 2.5, count)) - rng.choice([0, 1]) * has_groups
+    ways = rng.normal(size=(len(y), width))
+    X = ways * (radii[y] / np.linalg.norm(ways, axis=1))[:, None]
+    return rng.normal(X, log_uniform(rng, 0.02, 0.16)), y
+
+
+def add_beside(rng: Generator, parts: list[NDArray], Z: NDArray, clearance: float) -> None:
+    """Move Z in a random direction until it is so far from all the `parts`, and add it to them."""
+    others, way = KDTree(np.vstack(parts)) if parts else None, rotation(rng, 2)[0]
+    while others and (short := clearance - others.query(Z)[0].min()) > 0:
+        Z = Z + way * max(short, clearance / 5)
+    parts.append(Z)
+
+
+def spacing_of(X: NDArray) -> float:
+    return float(np.median(KDTree(X).query(X, 4)[0][:, 3]))
+
+
 def patches(rng: Generator) -> Labelled:
     """Filled rectangles and ellipses, and Gaussians, often long, with plain gaps between them."""
     parts: list[NDArray] = []
     size, gap, is_upright = log_uniform(rng, 40, 500), rng.uniform(1.5, 5), rng.random() < 0.5
     for _ in range(int(log_uniform(rng, 2, 8))):
-        Z = scatter(
-            rng,
-            rng.choice(["box", "box", "ball", "normal"]),
-            int(size * log_uniform(rng, 0.5, 2)),
-            2,
-        )
+        law = rng.choice(["box", "box", "ball", "normal"])
+        Z = scatter(rng, law, int(size * log_uniform(rng, 0.5, 2)), 2)
         Z = Z * np.exp(rng.uniform(-1.2, 0.8, 2)) @ (np.eye(2) if is_upright else rotation(rng, 2))
-        clearance, way = gap * np.median(KDTree(Z).query(Z, 4)[0][:, 3]), rotation(rng, 2)[0]
-        others = KDTree(np.vstack(parts)) if parts else None
-        while others and others.query(Z)[0].min() < clearance:
-            Z += way * 0.2
-        parts.append(Z)
+        add_beside(rng, parts, Z, gap * spacing_of(Z))
     return np.vstack(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
 
 
 def scenes(rng: Generator) -> Labelled:
-    """Two or three small sets side by side, each at a scale of its own."""
+    """One to three groups from each of a few sets, so that some lie close and others far apart."""
     parts: list[NDArray] = []
-    labels, edge = [np.array([-1])], 0.0
-    while len(parts) < 2 or (len(parts) < 3 and rng.random() < 0.4):
-        X, y = [shapes, blobs, touching][rng.integers(3)](rng)
-        if X.shape[1] == 2 and len(X) < 1500 and 0 <= y.min() <= y.max() < 6:
-            X = (X - X.min(axis=0)) / np.ptp(X) * log_uniform(rng, 0.3, 1)
-            parts.append(X + np.array([edge, rng.uniform(0, 1)]))
-            labels.append(y + labels[-1].max() + 1)
-            edge = parts[-1][:, 0].max() + log_uniform(rng, 0.1, 1)
+    labels, count, unevenness = [np.array([-1])], rng.integers(2, 6), rng.choice([0, 0.3, 1])
+    makers: Any = [shapes, shapes, patches, patches, blobs, touching, touching, touching]
+    maker, most_rows = rng.choice(makers), rng.choice([300, 600, 1200])
+    while len(parts) < count:
+        X, y = (maker if rng.random() < 0.6 else rng.choice(makers))(rng)
+        is_kept = (y >= 0) & (y < rng.choice([1, 2, 2, 3]))
+        if X.shape[1] == 2 and 20 <= is_kept.sum() <= most_rows:
+            Z = (X[is_kept] - X[is_kept].mean(axis=0)) / spacing_of(X[is_kept])
+            add_beside(rng, parts, Z * np.exp(rng.normal(0, unevenness)), log_uniform(rng, 3, 25))
+            labels.append(np.unique(y[is_kept], return_inverse=True)[1] + labels[-1].max() + 1)
     return np.vstack(parts), np.concatenate(labels[1:])
 
 
@@ -299,7 +325,7 @@ def add_background(rng: Generator, X: NDArray, y: NDArray, chance: float) -> Lab
     """Uniform noise, labelled −1 unless it falls inside a group."""
     if X.shape[1] > 3 or rng.random() > chance:
         return X, y
-    margin, n_rows = np.ptp(X, axis=0) * rng.uniform(0, 0.2), len(X) * log_uniform(rng, 0.02, 0.4)
+    margin, n_rows = np.ptp(X, axis=0) * rng.uniform(0, 0.2), len(X) * log_uniform(rng, 0.02, 0.5)
     noise = rng.uniform(X.min(axis=0) - margin, X.max(axis=0) + margin, (int(n_rows), X.shape[1]))
     tree = KDTree(X)
     distances, nearest = tree.query(noise)
@@ -313,8 +339,9 @@ def standardised(X: NDArray) -> NDArray:
 
 def as_columns(rng: Generator, signals: NDArray) -> NDArray:
     """Observe each signal as a measurement, an amount, a count, a rating, a flag or a category."""
-    kinds = ["plain", "amount", "zeros", "count", "rating", "flag", "category"]
-    odds = rng.dirichlet([3, 1, 0.2, 0.3, 0.3, 0.3, 0.3] if rng.random() < 0.7 else np.full(7, 0.2))
+    kinds = ["plain", "amount", "zeros", "dropout", "count", "rating", "flag", "category"]
+    usual = [3, 1, 0.2, 0.15, 0.3, 0.3, 0.3, 0.3]
+    odds = rng.dirichlet(usual if rng.random() < 0.7 else np.full(len(kinds), 0.2))
     columns, takes_logs = [], rng.random() < 0.5
     for z in standardised(signals).T.clip(-6, 6):
         match kind := rng.choice(kinds, p=odds):
@@ -322,6 +349,10 @@ def as_columns(rng: Generator, signals: NDArray) -> NDArray:
                 z = np.exp(z * rng.uniform(0.2, 0.9))
             case "zeros":
                 z = (z - rng.uniform(-1.3, 0.3)).clip(0) ** rng.uniform(0.7, 1.5)
+            case "dropout":  # The log of an amount that is now and then 0, by chance.
+                z = (z + rng.uniform(1.5, 4)).clip(0) * (
+                    rng.random(len(z)) > rng.uniform(0.03, 0.4)
+                )
             case "count":
                 z = rng.poisson(np.exp(z * rng.uniform(0.3, 0.9) + rng.uniform(0, 2.5)))
                 z = np.log1p(z) if takes_logs else z
@@ -343,7 +374,7 @@ def tables(rng: Generator, has_groups: bool = True) -> Labelled:
     latent = min(width, int(rng.integers(2, 12)))
     apart = log_uniform(rng, 2.4, 7)
     Z = latent_groups(rng, y, latent, apart, rng.choice([0, 0.4]) * has_groups)
-    if has_groups and latent > 3 and rng.random() < 0.5:
+    if has_groups and latent > 3 and width > 7 and rng.random() < 0.6:
         Z += subtypes(rng, y, latent, apart * rng.uniform(0.25, 0.6))
     loadings = rng.normal(size=(latent, width)) * (
         rng.random((latent, width)) < rng.uniform(0.3, 2)
@@ -354,6 +385,16 @@ def tables(rng: Generator, has_groups: bool = True) -> Labelled:
     X += rng.normal(size=X.shape) * log_uniform(rng, 0.2, 1.5) * min(1, np.sqrt(width / 12))
     X += rng.normal(size=(len(X), 1)) * rng.normal(1, 0.5, width) * rng.choice([0, 0, 0.6, 1.2])
     return as_columns(rng, X), y
+
+
+def measurements(rng: Generator) -> Labelled:
+    """A few lengths and weights of related species, which all grow with an animal's size."""
+    width, count = int(rng.integers(3, 10)), int(log_uniform(rng, 2.5, 8))
+    y = draw_classes(rng, log_uniform(rng, 35, 200) * count, count, 20)
+    X = latent_groups(rng, y, width, rng.uniform(3, 6), 0, chance_of_far=0.8)
+    sizes = rng.normal(size=len(y)) + rng.integers(2, size=len(y)) * rng.uniform(0, 2)
+    X += np.outer(sizes, rng.uniform(0.3, 1.2, width)) * rng.uniform(0, 1.3)
+    return standardised(X), y
 
 
 def categories(rng: Generator, has_groups: bool = True) -> Labelled:
@@ -515,14 +556,15 @@ def flags_and_copies(rng: Generator) -> Labelled:
 
 def no_groups(rng: Generator) -> Labelled:
     if rng.random() < 0.25:
-        return [tables, tables, categories, embeddings, manifolds][rng.integers(5)](rng, False)
+        makers: Any = 2 * [tables, tables, categories, embeddings, manifolds] + [shells]
+        return rng.choice(makers)(rng, False)
     n_rows, width = (
         int(log_uniform(rng, 15, 5000)),
         rng.choice([1, 1, 2, 2, 2, 3, 3, 5, 10, 30, 100]),
     )
     X = scatter(rng, rng.choice(["normal", "heavy", "skewed", "box", "ball"]), n_rows, width)
     match rng.choice(
-        ["plain"] * 3 + ["mixed", "tails", "counts"] * 2 + ["flags", "shape", "amounts"]
+        ["plain"] * 3 + ["mixed", "tails", "counts", "stripes"] * 2 + ["flags", "shape"]
     ):
         case "mixed":
             X = X @ rng.normal(size=(width, width))
@@ -531,13 +573,12 @@ def no_groups(rng: Generator) -> Labelled:
             X = rng.choice(
                 [np.exp(Z * rng.uniform(0.5, 1.1)), rng.standard_t(3, X.shape), Z / lengths]
             )
-        case "amounts":
-            X = rng.normal(size=(n_rows, rng.integers(2, 5))) + rng.normal(size=(n_rows, 1))
-            X[:, 0] = np.log(
-                1 + rng.poisson(np.exp(X[:, 0] * rng.uniform(0.2, 0.7) + rng.random()))
-            )
-            X[:, 1] += X[:, 0] * rng.uniform(0, 3)
-            X = standardised(X)
+        case "stripes":  # A rating, a count or its log, beside amounts that grow with it.
+            counts = 1.0 + rng.poisson(rng.gamma(rng.uniform(1, 4), rng.uniform(0.6, 1.5), n_rows))
+            ratings = rng.integers(rng.integers(4, 12), size=n_rows)
+            steps = rng.choice([counts, np.log(counts), np.log(counts), ratings])[:, None]
+            slopes = rng.uniform(0, 2.5, rng.integers(1, 4)) / steps.std()
+            X = standardised(np.c_[steps, rng.normal(steps * slopes)])
         case "counts":
             rates = rng.gamma(3, 1 / 3, (n_rows, 1)) ** rng.integers(2)
             X = rng.poisson(log_uniform(rng, 1, 30) * rates, X.shape)
@@ -587,22 +628,24 @@ def add_blemishes(rng: Generator, X: NDArray, y: NDArray) -> Labelled:
 
 # How many of each hundred sets are of each kind.
 KINDS: dict[Callable[[Generator], Labelled], int] = {
-    blobs: 8,
+    blobs: 7,
     overlapping: 3,
     streaks: 2,
     touching: 2,
-    shapes: 8,
-    patches: 3,
-    scenes: 2,
+    shapes: 7,
+    patches: 2,
+    scenes: 5,
     tiles: 1,
-    tables: 15,
+    shells: 1,
+    measurements: 4,
+    tables: 14,
     categories: 3,
-    embeddings: 17,
-    manifolds: 5,
-    sheets: 4,
+    embeddings: 16,
+    manifolds: 4,
+    sheets: 3,
     blurred_curves: 2,
     plain_groups: 7,
-    flags_and_copies: 2,
+    flags_and_copies: 1,
     near_copies: 1,
     no_groups: 15,
 }

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from studies import training
+from studies.ablation import patched
 from studies.obvious import is_right, obvious_case, structureless
 from studies.training import Example
 from swarmclust import AutoCluster
@@ -36,7 +36,7 @@ class WithWeights:
     weights: fitness.Weights
 
     def __call__(self, X: Any, y: Any, seed: int) -> Scores:
-        with patch.object(fitness, "shipped_weights", lambda: self.weights):
+        with patched(fitness, "shipped_weights", lambda: self.weights):
             return self.run(X, y, seed)
 
 

@@ -25,7 +25,7 @@ from swarmclust.auto.summary import summarise
 
 HIDDEN_UNITS = (96, 48)
 EPOCHS, BATCH, LEARNING_RATE, DECAY = 12, 16, 3e-3, 0.05
-TEMPERATURE = 0.045  # A candidate that is this much worse is wanted e times less.
+TEMPERATURE = 0.04  # A candidate that is this much worse is wanted e times less.
 WORST_GROUP = 0.15  # The weight of the worst-matched group, which ARI hardly sees if it is small.
 SHIFT = 0.3  # Each set's inputs are moved at random by this much, as real data will move them.
 HOPELESS = 0.25  # A set whose best candidate has a lower ARI teaches nothing.
@@ -85,7 +85,7 @@ def describe(X: NDArray, y: NDArray, wanted: tuple[int, ...] = ()) -> Example:
     return Example(
         measure(clusters).astype(np.float16),
         clusters.agreement.astype(np.float16),
-        pool.counts,
+        clusters.counts,
         clusters.least(clusters.sizes),
         pool.found_by,
         np.array([quality(labels, truth) for labels in pool.labels], np.float16),

@@ -127,7 +127,7 @@ def test_tf_idf_is_never_made_dense(metric):
 
 
 def test_the_summary_of_a_large_table_keeps_a_rare_topic():
-    X, y = topics(30_000, 256, 0)
+    X, y = topics(30_000, 96, 0)
     model = AutoCluster().fit(X)
     assert ari(y, model.labels_) > 0.98 and rare_topic_overlap(model.labels_) > 0.9
     assert np.array_equal(model.predict(X), model.labels_)
@@ -140,6 +140,37 @@ def test_the_unit_and_the_order_of_rows_and_columns_change_nothing(seed, width, 
     order = np.random.default_rng(seed).permutation(150)
     labels = AutoCluster().fit_predict(X)
     assert ari(labels[order], AutoCluster().fit_predict(X[order, ::-1] * 2.0**power)) == 1
+
+
+@pytest.mark.parametrize(
+    "make",
+    [lambda rng: rng.normal(size=(150, 90)), lambda rng: rng.integers(2, size=(300, 8))],
+    ids=["wide", "flags"],
+)
+def test_the_order_of_the_columns_does_not_even_move_arbitrary_slices(make):
+    X = make(rng := np.random.default_rng(0))
+    assert ari(*(AutoCluster(5).fit_predict(rows) for rows in (X, rng.permutation(X, axis=1)))) == 1
+
+
+@pytest.mark.parametrize("width", [2, 4, 7])
+def test_two_groups_that_touch_are_parted_beside_a_far_one(width):
+    X, y = blobs([120, 80, 110], width, apart=4.5)
+    X[y == 2, 1] += 14
+    assert ari(y, AutoCluster().fit_predict(X)) > 0.9
+
+
+def test_a_long_gaussian_that_overlaps_a_round_one_is_not_sliced():
+    X, y = blobs([1500, 1500], 2, apart=0)
+    X[y == 1] = X[y == 1] * [0.6, 2] + [3, 0]
+    assert AutoCluster().fit(X).n_clusters_ == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_amounts_that_grow_with_a_rating_are_not_cut_into_stripes(seed):
+    rng = np.random.default_rng(seed)
+    rating = rng.integers(1, 6, (1000, 1))
+    X = scale(np.c_[rating, rng.normal(rating, 0.9, (1000, seed + 1))])
+    assert AutoCluster().fit(X).n_clusters_ == 1
 
 
 def test_a_count_beside_a_measurement_is_not_cut_into_stripes():

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from swarmclust import AutoCluster, TunedDBSCAN
-from swarmclust.auto import estimator, labelling
+from swarmclust.auto import estimator
 from swarmclust.auto.measures import NAMES
 from swarmclust.graph import approximate
 
@@ -119,7 +119,7 @@ def test_an_interrupt_leaves_the_earlier_fit_and_the_threads_alone(pairs, monkey
         raise KeyboardInterrupt
 
     model, threads = AutoCluster().fit(pairs[0]), threadpool_info()
-    monkeypatch.setattr(labelling, "sureness", interrupt)
+    monkeypatch.setattr(estimator, "standing", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(pairs[0][:50])
     assert threadpool_info() == threads

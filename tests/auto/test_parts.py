@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,9 +17,9 @@ from studies.generators import KINDS, generate
 
 from swarmclust.auto import fitness, measures, repeats
 from swarmclust.auto.candidates import build_pool
-from swarmclust.auto.centres import k_means, quadratic_terms, t_mixture
 from swarmclust.auto.clusters import Clusters
 from swarmclust.auto.communities import communities
+from swarmclust.auto.mixture import quadratic_terms, t_mixture
 from swarmclust.auto.summary import summarise
 from swarmclust.graph import approximate
 from swarmclust.graph.matrix import MatrixSearch
@@ -60,15 +61,26 @@ def test_graph_and_centre_measures_match_their_definitions(clusters):
             assert explained[number] == pytest.approx(1 - within, abs=1e-9)
 
 
-def test_k_means_is_lloyds_algorithm():
-    assert ari(k_means(X, X[:4]), KMeans(4, init=X[:4], tol=0).fit_predict(X)) == 1
+def test_silhouettes_and_peaks_match_their_definitions(clusters):
+    axes, peaks = clusters.summary.axes, clusters.pool.peaks[1]
+    silhouette, missed = measures.silhouette(clusters), measures.missed_peak(clusters, tree=1)
+    for number, labels in list(enumerate(clusters.pool.labels))[1::7]:
+        groups = [axes[labels == c] for c in range(labels.max() + 1)]
+        centres, scores = np.array([group.mean(axis=0) for group in groups]), []
+        for own, other in enumerate(cdist(centres, centres).argsort()[:, 1]):
+            a, b = (np.sqrt((cdist(groups[own], groups[c]) ** 2).mean(1)) for c in (own, other))
+            scores.extend((b - a) / np.maximum(a, b))
+        assert silhouette[number] == pytest.approx(np.mean(scores))
+        owners = pd.Series(labels[peaks.tree.basins.peaks[peaks.basins]])
+        second = peaks.masses[owners.duplicated() & (owners >= 0)].max(initial=0)
+        assert missed[number] == pytest.approx(np.log1p(second))
 
 
 def test_the_mixture_parts_long_clusters_that_k_means_cuts():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=600)
     rows = rng.normal(np.outer(y, [1.5, 1.5]), [2, 0.2])
-    start = k_means(rows, np.array([[0, 0], [1.5, 1.5]]))
+    start = KMeans(2, init=[[0, 0], [1.5, 1.5]]).fit_predict(rows)
     assert ari(y, start) < 0.5 < 0.98 < ari(y, t_mixture(quadratic_terms(rows), start, 2, 1))
 
 

@@ -76,7 +76,7 @@ def test_trials_hold_each_term():
 
 def test_a_sampled_silhouette_is_close_and_keeps_small_clusters(monkeypatch):
     rows = make_blobs([1500, 1500, 6], centers=[[0, 0], [15, 0], [0, 25]], random_state=0)[0]
-    monkeypatch.setattr(fitness, "SILHOUETTE_SAMPLE", 600)
+    monkeypatch.setattr(fitness, "MOST_PAIRED", 600)
     model = TunedDBSCAN(3, fitness="nk+sil", max_evaluations=10).fit(rows)
     assert model.n_clusters_ == 3
     exact = f_nk(model.labels_, 3) - f_sil(rows, model.labels_)

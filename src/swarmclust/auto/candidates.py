@@ -1,16 +1,18 @@
 """Candidates: partitions of the summary by several families of methods, at many numbers K."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
+from scipy.cluster.vq import kmeans, vq
 
 from swarmclust._runtime import in_threads
-from swarmclust.auto.centres import centres_of, k_means, quadratic_terms, t_mixture
 from swarmclust.auto.communities import between, communities
+from swarmclust.auto.mixture import quadratic_terms, t_mixture
 from swarmclust.auto.summary import Summary
 from swarmclust.graph.linkage import ClusterTree
 
@@ -18,14 +20,12 @@ from swarmclust.graph.linkage import ClusterTree
 FAMILIES = {
     "cluster tree": "density",
     "diffusion map": "density",
-    "Louvain": "density",
     "k-means": "centres",
     "t mixture": "centres",
 }
 LADDER = (*range(2, 12), *np.geomspace(12, 200, 21).round().astype(int).tolist())
 # Each cluster tree's min_samples, and the power of a branch's size in its mass.
 TREES = ((16, 1.0), (4, 1.0), (8, 0.3), (2, 0.5))
-RESOLUTIONS = (0.1, 0.3, 0.6, 1, 4, 1.5)
 PATCH_RESOLUTION, MOST_PATCHES = 15.0, 400  # Patches are tiny communities that stand in for rows.
 MIXTURE_AXES, MIXTURE_ROWS, WARD_ROWS = 20, 1500, 800
 MOST_COMPONENTS = 32  # Of a mixture. In a few columns, twice as many are affordable.
@@ -38,10 +38,6 @@ class Pool(NamedTuple):
     found_by: NDArray[np.bool_]  # Candidates × families.
     eigenvalues: NDArray  # Of the random walk on the neighbour graph, from the largest.
     peaks: list["Peaks"]  # For each of the `TREES`.
-
-    @property
-    def counts(self) -> NDArray:
-        return self.labels.max(axis=1) + 1
 
 
 class Peaks(NamedTuple):
@@ -90,11 +86,10 @@ def build_pool(summary: Summary, wanted: tuple[int, ...] = ()) -> Pool:
     root = np.sqrt(links.sum(axis=1))
     values, vectors = np.linalg.eigh(links.toarray() / np.outer(root, root))
     values, vectors = values[::-1].clip(0, 1), vectors[:, ::-1]
-    found = [("Louvain", communities(links, resolution)[patch]) for resolution in RESOLUTIONS]
 
     trees = [_ranked_peaks(summary, *settings) for settings in TREES]
     backgrounds = list(_backgrounds(trees[0].tree))
-    most = min(max(12, 1.5 * (found[-1][1].max() + 1)), n / 4)
+    most = min(max(12, 1.5 * (communities(links, 1.5).max() + 1)), n / 4)
     counts = {count for count in LADDER if count <= most} | {tree.natural_count for tree in trees}
     step = 1 + n // max(WARD_ROWS, 3 * max(wanted, default=0))
     merges, terms = ward(axes[::step]), quadratic_terms(axes[:, :MIXTURE_AXES])
@@ -105,7 +100,9 @@ def build_pool(summary: Summary, wanted: tuple[int, ...] = ()) -> Pool:
         made = [("cluster tree", labels) for labels in cuts]
         if count > LADDER[-1] and count not in wanted:
             return made
-        by_centres = k_means(axes, centres_of(axes[::step], fcluster(merges, count, "maxclust")))
+        is_member = (cut := fcluster(merges, count, "maxclust")) == np.unique(cut)[:, None]
+        centres = is_member @ axes[::step] / is_member.sum(axis=1, keepdims=True)
+        by_centres = vq(axes, kmeans(axes[:: 1 + step // 4], centres, thresh=1e-4)[0])[0]
         made.append(("k-means", by_centres))
         width = min(count + 4, MIXTURE_AXES, axes.shape[1])
         starts = [(by_centres, width)] + [(by_centres, count)] * (count < min(width, 8))
@@ -116,14 +113,14 @@ def build_pool(summary: Summary, wanted: tuple[int, ...] = ()) -> Pool:
             made += [("t mixture", t_mixture(terms, *s, 1 + n // MIXTURE_ROWS)) for s in starts]
         return made
 
-    for made in in_threads(candidates_with, sorted(counts | set(wanted)), serial=n < 1000):
-        found += made
+    made = in_threads(candidates_with, sorted({*counts, *wanted} - {1}), serial=n < 1000)
     distinct: dict[bytes, set[str]] = {np.zeros(n, np.int32).tobytes(): set()}
-    for family, labels in found:
+    for family, labels in chain.from_iterable(made):
         numbered = pd.factorize(np.append(-1, labels))[0][1:].astype(np.int32) - 1
         distinct.setdefault(numbered.tobytes(), set()).add(family)
     labels = np.array([np.frombuffer(key, np.int32) for key in distinct])
     found_by = np.array([[family in these for family in FAMILIES] for these in distinct.values()])
+    found_by[0] = False  # Whether a method happens to collapse is too chancy to learn from.
     return Pool(labels, found_by, values, trees)
 
 

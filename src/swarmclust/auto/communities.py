@@ -9,14 +9,10 @@ from swarmclust._runtime import kernel
 MAX_SWEEPS = 10
 
 
-def members(labels: NDArray) -> sparse.csr_array:
-    """Points × clusters, with a 1 for each point's cluster."""
-    return sparse.csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
-
-
 def between(graph: sparse.csr_array, labels: NDArray) -> sparse.csr_array:
     """The graph with each cluster as one node."""
-    return (members(labels).T @ (graph @ members(labels))).tocsr()
+    members = sparse.csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
+    return (members.T @ (graph @ members)).tocsr()
 
 
 def communities(graph: sparse.csr_array, resolution: float) -> NDArray:

@@ -47,9 +47,8 @@ def explanation(
             sentences.append("They are only a way of slicing the rows.")
     if n_noise:
         sentences.append(f"Of {len(labels):,} rows, {n_noise:,} are noise.")
-    sentences.append(
-        f"Of {len(judgement.scores)} candidates, the choice is {describe(judgement, winner)}."
-    )
+    choice = describe(judgement, winner)
+    sentences.append(f"Of {len(judgement.scores)} candidates, the choice is {choice}.")
     if rival != winner:
         first, second = deciding_measures(judgement, winner, rival)
         sentences.append(

@@ -25,18 +25,17 @@ def shipped_weights() -> Weights:
 def network_inputs(
     weights: Weights, measures: NDArray, counts: NDArray, agreement: NDArray
 ) -> NDArray:
-    """A candidate's standardised measures, and how they differ from those of other candidates.
+    """A candidate's standardised measures, and how they compare with those of other candidates.
 
-    The others are the whole pool, the similar candidates with more clusters, and those with fewer.
+    The others are the similar candidates with more clusters, those with fewer, and the highest of
+    the pool. A small lag behind the highest often decides, so an arcsinh magnifies it.
     """
     scores = ((measures - weights["mean"]) / weights["scale"]).clip(-4, 4)
     own, more = scores[:, : len(NAMES)], counts - counts[:, None]
     similarity = (agreement.clip(0) ** 4 + 1e-6) / (1 + np.abs(more)) ** 2
-    parts = [scores]
-    for others in np.ones(more.shape), similarity * (more > 0), similarity * (more < 0):
-        others += 1e-12 * np.eye(len(counts))
-        parts.append(own - others @ own / others.sum(axis=1, keepdims=True))
-    return np.hstack(parts)
+    others = similarity * np.array([more > 0, more < 0]) + 1e-12 * np.eye(len(counts))
+    finer, coarser = own - others @ own / others.sum(axis=2, keepdims=True)
+    return np.hstack([scores, finer, coarser, np.arcsinh(20 * (own.max(axis=0) - own)) / 2 - 1.5])
 
 
 def evaluate(weights: Weights, inputs: NDArray) -> NDArray:

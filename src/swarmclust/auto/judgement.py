@@ -18,8 +18,6 @@ NO_STRUCTURE = 0.35
 CLEAR = 0.9  # The soundness of the borders from which groups are clear.
 TOO_FEW = 60  # With fewer rows, finding no groups says little.
 SMALLEST_CLUSTER = 3  # Observations, unless K is given.
-# Training with noise flattens the scores, so that many poor candidates could outvote a good one.
-SHARPNESS = 1.5
 OWN_SCORE = 0.03  # Beside the expected agreement, which hardly notices a small cluster.
 
 
@@ -37,9 +35,6 @@ class Judgement(NamedTuple):
     def scores(self) -> NDArray:
         return self.outputs[:, 0]
 
-    def expected_ari(self, candidate: int) -> float:
-        return float(expit(self.outputs[candidate, 1]))
-
     @property
     def structure(self) -> float:
         """The belief that there is more than one group."""
@@ -48,10 +43,6 @@ class Judgement(NamedTuple):
     @property
     def has_groups(self) -> bool:
         return self.structure > 1 - NO_STRUCTURE and any(self.smallest[1:] >= SMALLEST_CLUSTER)
-
-    @property
-    def every_belief(self) -> NDArray:
-        return softmax(self.scores)
 
     def choose(
         self, counts: NDArray, wanted: int | None, is_allowed: NDArray | bool = True
@@ -62,30 +53,23 @@ class Judgement(NamedTuple):
         else:
             misses = ((counts > 1) != self.has_groups) * 2.0 + (self.smallest < SMALLEST_CLUSTER)
         misses = np.where(counts > 0, misses, np.inf)
-        beliefs = softmax(np.where(misses == misses.min(), SHARPNESS * self.scores, -np.inf))
+        beliefs = softmax(np.where(misses == misses.min(), self.scores, -np.inf))
         misses = np.where(is_allowed, misses, np.inf)
-        return int(
-            np.argmax(np.where(misses == misses.min(), self.values(beliefs), -np.inf))
-        ), beliefs
+        # The best candidate is a consensus: it agrees most with those that are believed.
+        values = self.agreement @ beliefs + OWN_SCORE * self.scores
+        return int(np.argmax(np.where(misses == misses.min(), values, -np.inf))), beliefs
 
     def verdict(self, winner: int, n_rows: int) -> str:
         if not self.has_groups:
             return "too few rows" if n_rows < TOO_FEW else "none"
-        return (
-            "clear groups"
-            if winner and expit(self.outputs[winner, 2]) >= CLEAR
-            else "overlapping groups"
-        )
-
-    def values(self, beliefs: NDArray) -> NDArray:
-        """The best candidate is a consensus: it agrees most with those that are believed."""
-        return self.agreement @ beliefs + OWN_SCORE * (self.scores - self.scores.max())
+        is_clear = winner and expit(self.outputs[winner, 2]) >= CLEAR
+        return "clear groups" if is_clear else "overlapping groups"
 
 
 def judge(summary: Summary, wanted: tuple[int, ...] = ()) -> Judgement:
     pool = build_pool(summary, wanted)
     clusters, weights = Clusters(summary, pool), fitness.shipped_weights()
-    inputs = fitness.network_inputs(weights, measure(clusters), pool.counts, clusters.agreement)
+    inputs = fitness.network_inputs(weights, measure(clusters), clusters.counts, clusters.agreement)
     outputs = fitness.evaluate(weights, inputs)
     smallest = clusters.least(clusters.sizes)
     return Judgement(pool.labels, pool.found_by, clusters.agreement, smallest, inputs, outputs)

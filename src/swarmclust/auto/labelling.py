@@ -28,10 +28,7 @@ def tidy(summary: Summary, labels: NDArray, rows: NDArray, least: int, assign: b
     indices, distances = summary.neighbours
     # A far group's rows list others too, once they run out of their own, but are not listed back.
     is_mutual = distances <= distances[indices, -1]
-    tails, heads = (
-        summary.anchor_of[np.nonzero(is_mutual)[0]],
-        summary.anchor_of[indices[is_mutual]],
-    )
+    tails, heads = summary.anchor_of[np.array([np.nonzero(is_mutual)[0], indices[is_mutual]])]
     while True:
         sizes = np.bincount(labels + 1, rows)[1:]
         small = np.flatnonzero((sizes > 0) & (sizes < least))
@@ -44,42 +41,31 @@ def tidy(summary: Summary, labels: NDArray, rows: NDArray, least: int, assign: b
     if assign and (is_noise := labels < 0).any():
         nearest = nearest_among(summary.anchors[~is_noise], summary.anchors)[0]
         labels = labels[~is_noise][nearest]
-    return by_size(labels, rows)[labels]
-
-
-def by_size(labels: NDArray, rows: NDArray | None = None) -> NDArray:
-    """A table from each label to its rank by size. It maps −1 to −1."""
     sizes = np.bincount(labels + 1, rows)[1:]
-    return np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)
+    return np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels]
 
 
-def reaches(summary: Summary, labels: NDArray) -> NDArray:
-    """For each anchor, the distance within which it lends its label to another row."""
-    own = labels[summary.anchor_of]
-    widest = pd.Series(radius := _radii(summary, own)).groupby(own).transform("quantile", WIDEST)
-    return summary.at_anchors(summary.unit * np.maximum(radius, widest.to_numpy()), 0)
+def standing(
+    summary: Summary, judgement: Judgement, beliefs: NDArray, labels: NDArray
+) -> tuple[NDArray, NDArray]:
+    """For each anchor, the distance within which it lends its label to a row, and how sure that is.
 
-
-def sureness(summary: Summary, judgement: Judgement, beliefs: NDArray, labels: NDArray) -> NDArray:
-    """For each anchor, how far the believed candidates and its neighbours agree with its label."""
-    own, near = labels[summary.anchor_of], summary.neighbours.indices
+    A label is sure if the believed candidates and the anchor's neighbours agree with it.
+    """
+    own, (near, distances) = labels[summary.anchor_of], summary.neighbours
     backing = np.zeros(len(own))
     for candidate in np.argsort(-beliefs)[:20]:
         # The share of its cluster in that candidate that has its label.
         other = judgement.labels[candidate].astype(np.int64) + 1
         cell = pd.factorize(other * (own.max() + 2) + own)[0]
         backing += beliefs[candidate] * np.bincount(cell)[cell] / np.bincount(other)[other]
+    # A small cluster cannot fill a whole neighbourhood.
     is_counted = np.arange(near.shape[1]) < np.bincount(own + 1)[own + 1, None]
     is_own, staying = is_counted & (own[near] == own[:, None]), np.ones(len(own))
     for _ in range(WALK):
         staying = (staying[near] * is_own).sum(axis=1) / is_counted.sum(axis=1)
-    radius = pd.Series(_radii(summary, own)).clip(1e-300)
-    remoteness = (radius / radius.groupby(own).transform("median")).to_numpy()
-    sure = backing.clip(max=1) * staying / np.hypot(1, remoteness / 4)
-    return summary.at_anchors(np.where(own < 0, 0, sure), 0)
-
-
-def _radii(summary: Summary, labels: NDArray) -> NDArray:
-    """The radius of each neighbourhood. A small cluster cannot fill a whole one."""
-    distances, sizes = summary.neighbours.distances, np.bincount(labels + 1)[labels + 1]
-    return distances[np.arange(len(labels)), sizes.clip(max=distances.shape[1]) - 1]
+    radii = pd.Series((distances * is_counted).max(axis=1, initial=1e-300))
+    usual, widest = (radii.groupby(own).transform("quantile", share) for share in (0.5, WIDEST))
+    sure = backing.clip(max=1) * staying / np.hypot(1, radii / usual / 4) * (own >= 0)
+    reach, sure = summary.at_anchors(np.array([summary.unit * np.maximum(radii, widest), sure]), 0)
+    return reach, sure

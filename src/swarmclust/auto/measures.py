@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmclust.auto.candidates import FAMILIES
-from swarmclust.auto.centres import moments_of, quadratic_terms
 from swarmclust.auto.clusters import Clusters
+from swarmclust.auto.mixture import moments_of, quadratic_terms
 
 Measure = Callable[[Clusters], NDArray]
 
@@ -21,7 +21,7 @@ def entropy(c: Clusters) -> NDArray:
     return -c.mean(np.log(c.shares))
 
 
-def share_of_pairs_apart(c: Clusters) -> NDArray:
+def pairs_apart(c: Clusters) -> NDArray:
     return 1 - c.mean(c.shares)
 
 
@@ -37,19 +37,13 @@ def share_of_noise(c: Clusters) -> NDArray:
     return np.sqrt(np.mean(c.pool.labels < 0, axis=1))
 
 
-def conductance(c: Clusters) -> NDArray:
-    return np.arcsinh(100 * c.mean(c.cuts / c.volumes))
+def conductance(c: Clusters, worst: bool = False) -> NDArray:
+    return np.arcsinh(100 * (c.most if worst else c.mean)(c.cuts / c.volumes))
 
 
 def modularity(c: Clusters) -> NDArray:
     volume = c.total(c.volumes)
     return 1 - c.total(c.cuts) / volume - c.total(c.volumes**2) / volume**2
-
-
-def border_length(c: Clusters, worst: bool = False) -> NDArray:
-    """The near neighbours that lie outside a cluster, relative to a slice of the same size."""
-    lengths = c.crossings / c.sizes ** (1 - 1 / min(c.summary.dimension, 6))
-    return np.arcsinh(20 * (c.most if worst else c.mean)(lengths))
 
 
 def eigengap(c: Clusters) -> NDArray:
@@ -60,10 +54,6 @@ def eigengap(c: Clusters) -> NDArray:
 def valley_depth(c: Clusters, worst: bool = False) -> NDArray:
     """How far the log density falls from a cluster's dense rows to its highest saddle."""
     return (c.least if worst else c.mean)((c.densities + c.density_spreads - c.saddles).clip(-2, 4))
-
-
-def gap_width(c: Clusters, worst: bool = False) -> NDArray:
-    return np.arcsinh(3 * (c.least if worst else c.mean)(c.gaps))
 
 
 def density_within_clusters(c: Clusters) -> NDArray:
@@ -98,28 +88,19 @@ def silhouette(c: Clusters) -> NDArray:
 
 def separation(c: Clusters) -> NDArray:
     """Of the closest two centres, in units of the clusters' spreads along the line between them."""
-    return -np.log(c.most(np.sqrt(c.line_spreads).sum(axis=1)).clip(0.1, 3))
-
-
-def dip_ratio(c: Clusters) -> NDArray:
-    low, peak = c.dips
-    return c.most((low + 0.5) / (peak + 0.5))
-
-
-def dip_significance(c: Clusters) -> NDArray:
-    low, peak = c.dips
-    return np.arcsinh(c.least((peak - low) / np.sqrt(0.6 * (peak + low) + 1)))
+    spreads = np.sqrt(c.line_spreads)
+    return -np.log(c.most(spreads + spreads[c.nearest]).clip(0.1, 3))
 
 
 def peakedness(c: Clusters) -> NDArray:
     """How density falls with the distance from the centre. It does not in a slice of a plateau."""
-    radius, square, _, product = c.radial_sums.T
+    radius, square, _, product = c.radial_moments
     spreads = np.sqrt((square - radius**2).clip(0)) * c.density_spreads + 1e-15
     return c.mean(((radius * c.densities - product) / spreads).clip(-1, 1))
 
 
 def kurtosis(c: Clusters) -> NDArray:
-    return c.mean(np.log((c.radial_sums[:, 2] / (c.radial_sums[:, 1] ** 2 + 1e-100)).clip(1)))
+    return c.mean(np.log((c.radial_moments[2] / (c.radial_moments[1] ** 2 + 1e-100)).clip(1)))
 
 
 def separation_by_flags(c: Clusters) -> NDArray:
@@ -128,12 +109,9 @@ def separation_by_flags(c: Clusters) -> NDArray:
     return c.mean(in_flags) / (c.mean((c.centres**2).sum(axis=1)) + 1e-9)
 
 
-def bic(c: Clusters, tied: bool, ranked: bool = False) -> NDArray:
-    """The gain for each row over a single Gaussian, on the four leading axes.
-
-    On normal scores, skew and heavy tails no longer pass for groups.
-    """
-    axes = (c.summary.normal_scores if ranked else c.summary.axes)[:, :4]
+def bic(c: Clusters, tied: bool) -> NDArray:
+    """The gain for each row over a single Gaussian, on the four leading axes."""
+    axes = c.summary.axes[:, :4]
     width, n_rows = axes.shape[1], c.total(c.sizes)
     scatters = moments_of(c.members @ quadratic_terms(axes).T, width)[1]
     common = c.total(scatters) / n_rows[:, None, None]
@@ -160,31 +138,21 @@ def agreement_at_the_same_count(c: Clusters) -> NDArray:
     return (c.agreement * votes).sum(axis=1) / votes.sum(axis=1)
 
 
-def _named(*measures: Measure) -> dict[str, Measure]:
-    return {measure.__name__.replace("_", " "): measure for measure in measures}
+def _named(*measures: Measure, **variants: Measure) -> dict[str, Measure]:
+    named = {measure.__name__: measure for measure in measures} | variants
+    return {name.replace("_", " "): measure for name, measure in named.items()}
 
 
 MEASURES: dict[str, dict[str, Measure]] = {
-    "sizes": _named(
-        entropy, share_of_pairs_apart, smallest_size, evenness_of_sizes, share_of_noise
-    ),
-    "neighbour graph": _named(conductance, modularity, border_length, eigengap)
-    | {"longest border": partial(border_length, worst=True)},
-    "density": _named(valley_depth, gap_width, excess_of_mass, weakest_peak)
-    | _named(density_within_clusters, density_between_clusters)
-    | {
-        "shallowest valley": partial(valley_depth, worst=True),
-        "narrowest gap": partial(gap_width, worst=True),
-        "missed broad peak": partial(missed_peak, tree=0),
-        "missed narrow peak": partial(missed_peak, tree=1),
-    },
-    "centres": _named(explained_variance, silhouette, separation, dip_ratio, dip_significance)
-    | _named(peakedness, kurtosis, separation_by_flags)
-    | {
-        "BIC": partial(bic, tied=False),
-        "BIC with one shape": partial(bic, tied=True),
-        "BIC on normal scores": partial(bic, tied=True, ranked=True),
-    },
+    "sizes": _named(entropy, pairs_apart, smallest_size, evenness_of_sizes, share_of_noise),
+    "neighbour graph": _named(conductance, modularity, eigengap)
+    | _named(worst_conductance=partial(conductance, worst=True)),
+    "density": _named(valley_depth, density_within_clusters, excess_of_mass, weakest_peak)
+    | _named(density_between_clusters, shallowest_valley=partial(valley_depth, worst=True))
+    | _named(missed_broad_peak=partial(missed_peak, tree=0))
+    | _named(missed_narrow_peak=partial(missed_peak, tree=1)),
+    "centres": _named(explained_variance, silhouette, separation, peakedness, kurtosis)
+    | _named(separation_by_flags, BIC=partial(bic, tied=False), tied_BIC=partial(bic, tied=True)),
     "agreement": _named(agreement_with_all, agreement_at_the_same_count)
     | {f"agreement with {f}": partial(agreement_with, family=i) for i, f in enumerate(FAMILIES)},
 }

@@ -86,5 +86,6 @@ def spread_out(points: NDArray, spacing: float, blur: NDArray, rng: np.random.Ge
         below, above = rounding_cells(values)
         # A step that is finer than the points' spacing leaves no stripes, so it needs no noise.
         if np.mean(below + above) > 0.6 * spacing:
-            observed[:, column] += rng.uniform(-below, above)
+            # Two draws make the cells overlap, or their edges would pass for the edges of groups.
+            observed[:, column] += rng.uniform(-below, above, (2, len(values))).sum(axis=0)
     return observed

@@ -11,8 +11,8 @@ from sklearn.utils.extmath import randomized_svd, row_norms
 from sklearn.utils.validation import validate_data
 
 from swarmclust._checks import check_memory, check_rows
-from swarmclust._runtime import in_threads, spans
 from swarmclust.graph.metrics import distinct_rows, fit_metric
+from swarmclust.graph.neighbours import in_spans
 
 MOST_COLUMNS = 64
 ROWS_AT_ONCE = 10_000
@@ -21,9 +21,8 @@ ROWS_AT_ONCE = 10_000
 def check_input(X: Any, estimator: BaseEstimator, *, reset: bool) -> Any:
     """Dense or sparse rows, or a refusal if they are bad or too many for the memory."""
     if sparse.issparse(X):
-        rows = sparse.csr_array(
-            validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
-        )
+        checked = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        rows = sparse.csr_array(checked)
         check_rows(np.append(rows.data, 0)[:, None])
     else:
         rows = check_rows(X, estimator, reset=reset)
@@ -53,15 +52,15 @@ class Space:
 
     def points(self, rows: Any) -> NDArray:
         """NaN for a row that has no place, such as a text without a known word."""
-        parts = spans(rows.shape[0], rows.shape[0] if self._directions is None else ROWS_AT_ONCE)
-        return np.vstack(list(in_threads(lambda span: self._place(rows[slice(*span)]), parts)))
+        n_rows = rows.shape[0]
+        size = n_rows if self._directions is None else ROWS_AT_ONCE
+        return np.vstack(in_spans(lambda span: self._place(rows[span]), n_rows, size, "axes"))
 
     def _place(self, rows: Any) -> NDArray:
         if self._columns is None:
             points = self._metric.points(_dense(rows))
-            return (
-                points if self._directions is None else (points - self._centre) @ self._directions
-            )
+            is_whole = self._directions is None
+            return points if is_whole else (points - self._centre) @ self._directions
         used = sparse.csr_array(rows)[:, self._columns]
         points = used @ self._directions
         if not self._is_direction:
@@ -78,8 +77,11 @@ def _leading_directions(points: NDArray) -> tuple[NDArray, NDArray]:
     offsets *= np.minimum(1, 3 * np.median(lengths) / lengths)[:, None]
     if len(offsets) < offsets.shape[1]:  # The smaller of the two Gram matrices will do.
         mixes = np.linalg.eigh(offsets @ offsets.T)[1][:, ::-1][:, :MOST_COLUMNS]
-        return centre, np.linalg.qr(offsets.T @ mixes)[0]
-    return centre, np.linalg.eigh(offsets.T @ offsets)[1][:, ::-1][:, :MOST_COLUMNS]
+        directions = np.linalg.qr(offsets.T @ mixes)[0]
+    else:
+        directions = np.linalg.eigh(offsets.T @ offsets)[1][:, ::-1][:, :MOST_COLUMNS]
+    # Their signs would otherwise depend on the order of the columns.
+    return centre, np.where(((offsets @ directions) ** 3).sum(axis=0) < 0, -directions, directions)
 
 
 def _dense(rows: Any) -> NDArray:

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.special import ndtri
 
 from swarmclust.auto import repeats
+from swarmclust.auto.communities import communities
 from swarmclust.graph.approximate import likely_neighbours
 from swarmclust.graph.hierarchy import Hierarchy
 from swarmclust.graph.metrics import distinct_rows, search_among
@@ -18,6 +17,7 @@ from swarmclust.graph.neighbours import Neighbours
 NEIGHBOURS = 16  # A point's own included.
 MOST_SEARCHED = 100_000  # Distinct rows among which small groups and outliers are looked for.
 SUMMARY_SIZE, FEWEST_OBSERVATIONS = 5000, 4
+RESOLUTION = 0.3  # So low that a small community has to be nearly isolated.
 OUTLIER = 3  # Times the radius of its neighbours' neighbourhoods.
 
 
@@ -27,7 +27,6 @@ class Summary:
 
     hierarchy: Hierarchy  # Of the observations, on their principal axes and with a spread of 1.
     unit: float  # That spread, in the unit of the rows.
-    normal_scores: NDArray  # The same, after each column was ranked and put on a normal scale.
     flag_loadings: NDArray  # Of each column with few values, on each axis.
     anchors: NDArray  # The rows that were drawn around, followed by the outliers.
     anchor_of: NDArray  # For each observation.
@@ -83,26 +82,24 @@ def summarise(points: NDArray, weights: NDArray, seed: int, size: int = 0) -> Su
     kept = _draw(np.where(repeats.is_heavy(weights), 1, min(1, MOST_SEARCHED / len(points))), rng)
     kept = kept[distinct_rows(_standard_form(points[kept])[0])[0]]
     points, weights = points[kept], weights[kept]
-    inliers, counts, blur, spacing, component = _survey(points, weights)
+    inliers, counts, blur, spacing, community = _survey(points, weights)
 
     rate = max(size, SUMMARY_SIZE) / counts.sum()
-    quota = np.clip(SUMMARY_SIZE / (component.max() + 1), NEIGHBOURS, 4 * NEIGHBOURS)
-    expected = counts * np.clip(quota / np.bincount(component, counts)[component], min(rate, 1), 1)
+    quota = np.clip(SUMMARY_SIZE / (community.max() + 1), NEIGHBOURS, 4 * NEIGHBOURS)
+    expected = counts * np.clip(quota / np.bincount(community, counts)[community], min(rate, 1), 1)
     scaled, unit = _standard_form(points[inliers])  # Again, so that outliers have no say in it.
     order = distinct_rows(scaled)[0]
-    by_component = np.argsort(component[order], kind="stable")  # So that each gets its due.
-    drawn = order[np.sort(by_component[_draw(expected[order[by_component]], rng)])]
+    by_community = np.argsort(community[order], kind="stable")  # So that each gets its due.
+    drawn = order[np.sort(by_community[_draw(expected[order[by_community]], rng)])]
     step = np.median(spacing[drawn]) / unit
     observed = repeats.spread_out(scaled[drawn], step, blur[drawn] / unit + 1e-8, rng)
 
     axes, loadings, spread = _principal_axes(observed)
     search = search_among(axes)
-    ranks = observed[search.order].argsort(axis=0).argsort(axis=0)
     sources, anchor_of = np.unique(drawn[search.order], return_inverse=True)
     return Summary(
         Hierarchy(search, np.ones(len(axes)), NEIGHBOURS, NEIGHBOURS),
         unit * spread,
-        _principal_axes(ndtri((ranks + 0.5) / len(ranks)))[0],
         loadings[repeats.is_flag(scaled[drawn])],
         np.vstack([points[inliers[sources]], np.delete(points, inliers, axis=0)]),
         anchor_of,
@@ -110,7 +107,7 @@ def summarise(points: NDArray, weights: NDArray, seed: int, size: int = 0) -> Su
 
 
 def _survey(points: NDArray, weights: NDArray) -> tuple[NDArray, ...]:
-    """The inliers, and for each its count of observations, blur, spacing and component."""
+    """The inliers, and for each its count of observations, blur, spacing and community."""
     scaled, unit = _standard_form(points)
     near = likely_neighbours(scaled, min(NEIGHBOURS, len(points)))
     spacing, core, reach = (
@@ -130,19 +127,20 @@ def _survey(points: NDArray, weights: NDArray) -> tuple[NDArray, ...]:
     counts *= np.ceil(FEWEST_OBSERVATIONS / counts[inliers].sum())
     # A point without copies moves only by a trace, which settles ties between distances.
     blur = np.where(counts >= 1.5, blur, 1e-3 * room[0])
-    component = connected_components(_links(near[:, : NEIGHBOURS // 2]))[1]
-    return inliers, *(values[inliers] for values in (counts, blur, spacing, component))
+    links = _links(near[:, : NEIGHBOURS // 2])
+    community = communities(links + links.T, RESOLUTION)
+    return inliers, *(values[inliers] for values in (counts, blur, spacing, community))
 
 
 def _standard_form(points: NDArray) -> tuple[NDArray, float]:
     """The points in a form that is the same for any unit, origin and order of the columns."""
     varying = points[:, np.ptp(points, axis=0) > 0] if len(points) > 1 else points[:, :1]
-    quantiles = np.quantile(varying, np.linspace(0, 1, 17), axis=0, method="lower")
-    offsets = np.abs(quantiles - quantiles[8])
-    # Irrational weights, so that columns tie only if their quantiles do.
-    columns = np.argsort(-np.sqrt(np.arange(2, 19)) @ offsets, kind="stable")
-    unit = offsets[2:-2].max() or offsets.max() or 1.0
-    return (varying - quantiles[8])[:, columns] / unit, unit
+    quantiles = np.quantile(varying, [0.125, 0.5, 0.875], axis=0, method="lower")
+    offsets = varying - quantiles[1]
+    unit = np.abs(quantiles - quantiles[1]).max() or np.abs(offsets).max() or 1.0
+    # A key that differs even between flags that are set equally often.
+    sizes = np.tanh(np.abs(offsets / unit))
+    return offsets[:, np.argsort(-np.sqrt(sizes.sum(axis=1)) @ sizes, kind="stable")] / unit, unit
 
 
 def _principal_axes(points: NDArray) -> tuple[NDArray, NDArray, float]:

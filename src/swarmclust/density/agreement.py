@@ -1,21 +1,19 @@
-"""`fitness="auto"`: the setting whose clusters best match what the learned fitness believes.
+"""`fitness="auto"`: the setting whose clusters best match the groups that `AutoCluster` finds.
 
 The match is a step function of `eps`, so a sweep finds its exact optimum without labelling.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmclust.auto.judgement import judge
-from swarmclust.auto.labelling import by_size, nearest_among, reaches
-from swarmclust.auto.space import Space
-from swarmclust.auto.summary import summarise
+from swarmclust._runtime import kernel
+from swarmclust.auto import AutoCluster
 from swarmclust.density.fitness import Fitness, Terms
-from swarmclust.density.index import DBSCANIndex
-from swarmclust.density.matching import match_groups
 from swarmclust.density.steps import Steps
 from swarmclust.graph.kdtree import TreeSearch
-from swarmclust.graph.neighbours import one_blas_thread
+from swarmclust.graph.linkage import ClusterTree
 
 STRAY_COST = 0.5  # Of a cluster that is no group, as a share of an average group's worth.
 # Short of this agreement, a larger `min_samples` is tried: this share of a group, up to a limit.
@@ -23,41 +21,29 @@ CLOSE_ENOUGH, COARSE_SHARE, COARSEST = 0.98, 0.08, 4096
 EVERY_TREE_UP_TO, FEWEST_TREES = 10_000, 6
 
 
+@dataclass
 class Agreement(Fitness):
-    """With K, |k − K| less the agreement. Without, a cost for stray clusters less the agreement."""
+    """With K, |k − K| less the agreement. Without, a cost for stray clusters less the agreement.
+
+    The agreement is the mean Jaccard overlap of each group with the cluster that holds its peak. A
+    cluster that holds several peaks goes to the largest group alone.
+    """
 
     needs_labels = False
 
-    @one_blas_thread
-    def __init__(self, index: DBSCANIndex, target_clusters: int | None) -> None:
-        super().__init__(index, target_clusters)
-        rows, wanted = index.hierarchy.search.coordinates(), int(target_clusters or 0)
-        points = Space(rows, "euclidean").points(rows)
-        summary = summarise(points, index.copies, seed=0)
-        judgement = judge(summary, (wanted,) if wanted else ())
-        winner = judgement.choose(judgement.labels.max(axis=1) + 1, wanted)[0]
-        self.verdict = judgement.verdict(winner, len(index.point_of_row))
-        labels = summary.at_anchors(judgement.labels[winner], -1)
-        nearest, distances = nearest_among(summary.anchors, points)
-        groups = np.where(distances <= reaches(summary, labels)[nearest], labels[nearest], -1)
-        self.targets = by_size(groups)[groups]  # For each point, with −1 for background.
-        by_density = np.argsort(index.hierarchy.neighbours.distances[:, :16].sum(axis=1))
+    def __post_init__(self) -> None:
+        search, near = self.index.hierarchy.search, self.index.hierarchy.neighbours
+        model = AutoCluster(self.target_clusters)._cluster(search.coordinates(), self.index.copies)
+        self.targets, self.verdict = model.labels_, model.verdict_
+        by_density = np.argsort(near.distances[:, :16].sum(axis=1))
         found, firsts = np.unique(self.targets[by_density], return_index=True)
         self.peaks = by_density[firsts[found >= 0]]
-        # A group's worth grows as the root of its size, so that small groups still count.
-        worth = np.sqrt(np.bincount(self.targets[self.targets >= 0]))
-        self._worth = worth / worth.sum()
 
-    def all_min_samples(self, low: int, high: int) -> list[int]:
-        """Every value, or on large data a geometric ladder, as near values hardly differ."""
-        values = np.array(super().all_min_samples(low, high))
-        most = max(
-            FEWEST_TREES, 64 * EVERY_TREE_UP_TO // max(len(self.targets), EVERY_TREE_UP_TO // 2)
-        )
-        if len(values) > most:
-            rungs = np.geomspace(values[0], values[-1], most).round()
-            values = np.unique(values[np.searchsorted(values, rungs)])
-        return values.tolist()
+    def thinned(self, values: list[int]) -> list[int]:
+        """On large data a geometric ladder of `min_samples` will do, as near ones hardly differ."""
+        most = max(FEWEST_TREES, min(128, 64 * EVERY_TREE_UP_TO // len(self.targets)))
+        rungs = np.searchsorted(values, np.geomspace(values[0], values[-1], most).round())
+        return values if len(values) <= most else [values[rung] for rung in np.unique(rungs)]
 
     def coarser(self, best: Terms) -> int | None:
         """With more rows, a fixed `min_samples` spans less, and so leaves more of them as noise."""
@@ -69,11 +55,61 @@ class Agreement(Fitness):
         return wanted if is_limited and is_possible else None
 
     def step_terms(self, steps: Steps, min_samples: int) -> dict[str, NDArray]:
-        tree = self.index.tree(min_samples)
-        agreement, matched = match_groups(tree, steps, self.targets, self.peaks, self._worth)
+        tree, count, wanted = self.index.tree(min_samples), len(self.peaks), self.target_clusters
+        rank = np.zeros(len(tree.parent))
+        np.maximum.at(rank, tree.basins.basin[self.peaks], count - np.arange(count))
+        owner = count - tree.highest(rank).astype(np.intp)  # `count` where there is no peak.
+        agreement, matched = _follow(tree, steps, tree.node_entered(), self.targets, owner)
         strays = steps.n_clusters - matched
-        if self.target_clusters:
-            cost = np.abs(steps.n_clusters - self.target_clusters)
-        else:
-            cost = STRAY_COST * strays / len(self._worth)
+        cost = np.abs(steps.n_clusters - wanted) if wanted else STRAY_COST * strays / count
         return {"agreement": agreement, "n_strays": strays, "fitness": cost - agreement}
+
+
+@kernel()
+def _follow(
+    tree: ClusterTree, steps: Steps, entered: NDArray, groups: NDArray, owner: NDArray
+) -> tuple[NDArray, NDArray]:
+    """At each step, the agreement and how many groups have a cluster.
+
+    It takes in merges and points by radius, and counts each node's points and its owner's of those.
+    """
+    parent, birth, entry = tree.parent, tree.birth, tree.basins.entry
+    sizes = np.bincount(groups + 1)[1:]
+    worth = np.sqrt(sizes) / np.sqrt(sizes).sum()  # The root lets small groups count.
+    # For each node, the next ancestor that has another owner, or the root.
+    handover = np.full(len(parent), len(parent) - 1)
+    for node in range(len(parent) - 2, -1, -1):
+        up = parent[node]
+        handover[node] = up if owner[up] != owner[node] else handover[up]
+    held, hits, credit = np.zeros(len(parent)), np.zeros(len(parent)), np.zeros(len(sizes) + 1)
+    overlap, matched = np.empty(len(steps.radii)), np.empty(len(steps.radii), np.int64)
+    total, n_matched, node, taken, merged = 0.0, 0, 0, 0, len(tree.basins.peaks)
+
+    for step, radius in enumerate(steps.radii):
+        while True:
+            if merged < len(parent) and birth[merged] <= radius:
+                node, merged = merged, merged + 1
+                for child in tree.children[node - len(tree.basins.peaks)]:
+                    held[node] += held[child]
+                    if owner[child] == owner[node]:
+                        hits[node] += hits[child]
+                    else:
+                        total -= credit[owner[child]]
+                        n_matched -= credit[owner[child]] > 0
+            elif taken < len(entry) and entry[steps.by_entry[taken]] <= radius:
+                point, taken = steps.by_entry[taken], taken + 1
+                node = home = entered[point] + 0  # As 64 bits.
+                held[node] += 1
+                while 0 <= groups[point] < owner[home] and home != len(parent) - 1:
+                    home = handover[home]
+                hits[home] += owner[home] == groups[point]
+            else:
+                break
+            group = owner[node]
+            if group < len(sizes):
+                now = worth[group] * hits[node] / (held[node] + sizes[group] - hits[node])
+                total += now - credit[group]
+                n_matched += int(now > 0) - int(credit[group] > 0)
+                credit[group] = now
+        overlap[step], matched[step] = total, n_matched
+    return overlap, matched

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmclust._runtime import kernel, spans
+from swarmclust._runtime import spans
 from swarmclust.density.index import DBSCANIndex
 from swarmclust.graph.kdtree import TreeSearch
-from swarmclust.graph.neighbours import Neighbours, NeighbourSearch
+from swarmclust.graph.neighbours import NeighbourSearch
 
 QUERIES_AT_ONCE = 2**16
 
@@ -29,23 +29,17 @@ class LabelledPoints:
         """The lowest label among the core points within `radius`, or −1."""
         labels, count = np.full(len(queries), -1), min(self._n_listed, len(self._labels))
         for start, stop in spans(len(queries), QUERIES_AT_ONCE) if count else []:
-            found = self._candidates(queries[start:stop], radius, count)
-            near, within = (
-                self._labels[self._search.order[found.indices]],
-                found.distances <= radius,
-            )
-            lowest = near.min(axis=1, where=within, initial=len(self._labels))
-            labels[start:stop] = np.where(within[:, 0], lowest, -1)
+            search, asking = self._search, queries[start:stop]
+            listed = self._labels[search.order].astype(np.int32)
+            if isinstance(search, TreeSearch):
+                # With equal core distances all points in reach tie, so the first one ends a search.
+                core, limits = np.full(len(listed), radius), np.full(len(asking), radius)
+                near, distances = search.first_to_reach(core, listed, asking, limits)
+            else:  # A row that is not core has fewer points than this in reach.
+                near, distances = search.nearest(asking, count)
+            lowest = listed[near].min(axis=1, where=distances <= radius, initial=len(listed))
+            labels[start:stop] = np.where(distances[:, 0] <= radius, lowest, -1)
         return labels
-
-    def _candidates(self, queries: NDArray, radius: float, count: int) -> Neighbours:
-        search = self._search
-        if not isinstance(search, TreeSearch):
-            return search.nearest(queries, count)  # More than a row that is not core can reach.
-        # With that as every core distance all points in reach tie, so the first one ends a search.
-        core = np.full(len(self._labels), radius)
-        labels = self._labels[search.order].astype(np.int32)
-        return search.first_to_reach(core, labels, queries, np.full(len(queries), radius))
 
     @cached_property
     def _search(self) -> NeighbourSearch:
@@ -56,26 +50,15 @@ def nearest_core_labels(index: DBSCANIndex, eps: float, min_samples: int) -> NDA
     """Every point in its nearest core point's cluster."""
     labels, is_core = index.point_labels(eps, min_samples), index.is_core(eps, min_samples)
     if is_core.any():
-        labels = _nearest_listed(index.hierarchy.neighbours, is_core, labels)
-        if len(rest := np.flatnonzero(labels < 0)):
+        near, distances = index.hierarchy.neighbours
+        is_listed = is_core[near]
+        nearest = np.take_along_axis(distances, is_listed.argmax(axis=1)[:, None], axis=1)
+        # Of two that are equally near, the lower label wins.
+        is_listed &= distances == nearest
+        labels = labels[near].min(axis=1, where=is_listed, initial=len(labels))
+        if len(rest := np.flatnonzero(labels == len(labels))):
             labels[rest] = LabelledPoints(index, is_core, labels).nearest(index.points[rest])[0]
     return labels
-
-
-@kernel()
-def _nearest_listed(neighbours: Neighbours, is_core: NDArray, labels: NDArray) -> NDArray:
-    """−1 where the neighbour list does not settle it. Of two equally near, the lower label."""
-    near, distances = neighbours.indices, neighbours.distances
-    found = np.full(len(near), -1)
-    for i in range(len(near)):
-        nearest = np.inf
-        for slot in range(near.shape[1]):
-            j = near[i, slot]
-            if distances[i, slot] > nearest:
-                break
-            if is_core[j] and (found[i] < 0 or labels[j] < found[i]):
-                found[i], nearest = labels[j], distances[i, slot]
-    return found
 
 
 def flooded_labels(index: DBSCANIndex, eps: float, min_samples: int) -> NDArray:

@@ -1,21 +1,23 @@
 """`TunedDBSCANClassifier`."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_X_y
 
 from swarmclust._checks import all_or_nothing, check_rows
 from swarmclust.density.assign import LabelledPoints
-from swarmclust.density.fitness import Classification, NearestCoreClassification
+from swarmclust.density.fitness import Classification
 from swarmclust.density.steps import readable_eps
 from swarmclust.density.tuning import TunesDBSCAN
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TunedDBSCANClassifier(ClassifierMixin, TunesDBSCAN):
     """The thesis's classifier: DBSCAN tuned so that its clusters match the classes (f_CD).
 
@@ -39,30 +41,9 @@ class TunedDBSCANClassifier(ClassifierMixin, TunesDBSCAN):
         As in `TunedDBSCAN`.
     """
 
-    def __init__(
-        self,
-        *,
-        optimizer: Any = "sweep",
-        assign_noise: bool = True,
-        outlier_label: Any = None,
-        metric: str = "euclidean",
-        eps_range: tuple[float, float] | None = None,
-        min_samples_range: tuple[int, int] | None = None,
-        max_evaluations: int | None = 1000,
-        patience: int | None = 800,
-        tolerance: float = 0.0,
-        random_state: Any = None,
-    ) -> None:
-        self.optimizer = optimizer
-        self.assign_noise = assign_noise
-        self.outlier_label = outlier_label
-        self.metric = metric
-        self.eps_range = eps_range
-        self.min_samples_range = min_samples_range
-        self.max_evaluations = max_evaluations
-        self.patience = patience
-        self.tolerance = tolerance
-        self.random_state = random_state
+    assign_noise: bool = True
+    outlier_label: Any = None
+    max_evaluations: int | None = 1000
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -70,12 +51,10 @@ class TunedDBSCANClassifier(ClassifierMixin, TunesDBSCAN):
         y = check_X_y(rows, y, estimator=self)[1]
         check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
-        kind = NearestCoreClassification if self.assign_noise else Classification
-        best = self._tune(rows, None, lambda index: kind(index, None, classes))
+        options = classes, None, self.assign_noise
+        best = self._tune(rows, None, lambda index: Classification(index, None, *options))
         if not best["n_clusters"]:
-            raise ValueError(
-                "No setting tried gives a cluster. Widen eps_range or raise max_evaluations."
-            )
+            raise ValueError("No trial gives a cluster. Widen eps_range or raise max_evaluations.")
         index, self.n_clusters_ = self.index_, int(best["n_clusters"])
         # Predictions depend on which rows are core, so those must hold as well as the labels.
         is_core = index.is_core(best["eps"], self.min_samples_)
@@ -85,10 +64,8 @@ class TunedDBSCANClassifier(ClassifierMixin, TunesDBSCAN):
         self.eps_ = readable_eps(index, self.min_samples_, interval, self.eps_range_)
 
         labels = self._fitness.labels(self.eps_, self.min_samples_)
-        votes = pd.DataFrame({"cluster": labels[index.point_of_row], "class": classes})
-        counts = votes.groupby(["cluster", "class"]).size()
-        majority = counts.groupby("cluster").idxmax().str[1]
-        self._cores = LabelledPoints(index, is_core, majority[labels].to_numpy())
+        majority = contingency_matrix(labels[index.point_of_row], classes).argmax(axis=1)
+        self._cores = LabelledPoints(index, is_core, majority[labels - labels.min()])
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -23,24 +24,16 @@ from swarmclust._checks import (
 from swarmclust.density import explain
 from swarmclust.density.agreement import Agreement
 from swarmclust.density.assign import LabelledPoints, flooded_labels
-from swarmclust.density.fitness import (
-    DBCV,
-    NK,
-    CzekanowskiDice,
-    DaviesBouldin,
-    Fitness,
-    OfLabels,
-    Silhouette,
-)
+from swarmclust.density.fitness import Fitness, Supervised, Unsupervised
 from swarmclust.density.index import DBSCANIndex
-from swarmclust.density.scorer import Scorer
 from swarmclust.density.steps import readable_eps
 from swarmclust.density.terms import ONE_CLUSTER
 from swarmclust.density.tuning import TunesDBSCAN
 
-FITNESSES = ("auto", "nk", "nk+db", "nk+sil", "nk+dbcv", "cd")
+UNSUPERVISED = ("nk", "nk+db", "nk+sil", "nk+dbcv")
 
 
+@dataclass(eq=False, repr=False)
 class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
     """DBSCAN that chooses its own `eps` and `min_samples`.
 
@@ -101,36 +94,11 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
         Answers any other setting in the box.
     """
 
-    def __init__(
-        self,
-        target_clusters: int | None = None,
-        *,
-        fitness: str | Callable[[NDArray, NDArray], float] = "auto",
-        optimizer: Any = "sweep",
-        metric: str = "euclidean",
-        eps_range: tuple[float, float] | None = None,
-        min_samples_range: tuple[int, int] | None = None,
-        assign_noise: bool = False,
-        max_evaluations: int | None = None,
-        patience: int | None = 800,
-        tolerance: float = 0.0,
-        squared: bool = True,
-        one_cluster: str = "worst",
-        random_state: Any = None,
-    ) -> None:
-        self.target_clusters = target_clusters
-        self.fitness = fitness
-        self.optimizer = optimizer
-        self.metric = metric
-        self.eps_range = eps_range
-        self.min_samples_range = min_samples_range
-        self.assign_noise = assign_noise
-        self.max_evaluations = max_evaluations
-        self.patience = patience
-        self.tolerance = tolerance
-        self.squared = squared
-        self.one_cluster = one_cluster
-        self.random_state = random_state
+    target_clusters: int | None = None
+    _: KW_ONLY
+    fitness: str | Callable[..., float] = "auto"
+    squared: bool = True
+    one_cluster: str = "worst"
 
     @all_or_nothing
     def fit(
@@ -192,7 +160,7 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
 
     @property
     def alternatives_(self) -> pd.DataFrame:
-        """The best few trials that are distinct clusterings, the chosen one first."""
+        """The best trial for each of a few numbers of clusters, the chosen one first."""
         check_is_fitted(self, "labels_")
         chosen = self.eps_, self.min_samples_
         return explain.alternatives(self.index_, self.trials_, chosen, self.eps_range_)
@@ -204,8 +172,9 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
             raise ValueError("all_eps and all_min_samples must each be a flat list of numbers.")
         grid = []
         for min_samples in np.asarray(all_min_samples).tolist():
-            scorer = Scorer(self._fitness)  # A new one for each, so that memory does not pile up.
-            grid.append([scorer.trial(eps, min_samples)["fitness"] for eps in np.asarray(all_eps)])
+            trials = [self._fitness.trial(eps, min_samples) for eps in np.asarray(all_eps)]
+            grid.append([trial["fitness"] for trial in trials])
+            self._fitness.forget()
         return np.array(grid)
 
     def explain(self) -> str:
@@ -213,13 +182,7 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
         check_is_fitted(self, "labels_")
         chosen = self.eps_, self.min_samples_
         sentences = [explain.outcome(self.index_, chosen, self.eps_interval_, self.assign_noise)]
-        if isinstance(self._fitness, Agreement):
-            sentences.append(explain.evidence(self._fitness, chosen))
-        else:
-            count, best = len(self.trials_), self.fitness_
-            sentences.append(
-                f"Of {count:,} settings scored, it has the lowest fitness, {best:.4g}."
-            )
+        sentences.append(explain.evidence(self._fitness, chosen, len(self.trials_)))
         if self.target_clusters not in (None, self.n_clusters_):
             sentences.append(self._missed_target())
         return " ".join(sentences)
@@ -233,50 +196,31 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
 
     def _missed_target(self) -> str:
         wanted, found = self.target_clusters, self.n_clusters_
-        if self.fitness == "auto" and self.optimizer == "sweep":
-            return f"No setting searched gives {wanted} clusters. The nearest gives {found}."
         return f"The best setting found gives {found} clusters, not the {wanted} asked for."
 
-    def _check_fitness(self, n_rows: int, weight: float, y: ArrayLike | None) -> None:
+    def _check_fitness(self, n_samples: int, weight: float, y: ArrayLike | None) -> None:
         if callable(self.fitness):
             with_n_clusters(self.fitness, self.target_clusters)
         else:
-            check_choice("fitness", self.fitness, FITNESSES)
+            check_choice("fitness", self.fitness, ("auto", *UNSUPERVISED, "cd"))
         check_flag("squared", self.squared)
         check_choice("one_cluster", self.one_cluster, ONE_CLUSTER)
-        if self.target_clusters is None:
-            if self.fitness in ("nk", "nk+db", "nk+sil", "nk+dbcv"):
-                raise ValueError(
-                    f"fitness={self.fitness!r} needs target_clusters. Pass the number of clusters, "
-                    "or use fitness='auto'."
-                )
-        elif check_count("target_clusters", self.target_clusters) > max(n_rows, weight):
-            raise ValueError(
-                f"target_clusters={self.target_clusters} is more than the rows of X "
-                f"(n_samples={n_rows}). Ask for fewer clusters."
-            )
-        if self.fitness == "cd" and (y is None or np.shape(y) != (n_rows,)):
-            raise ValueError(
-                "fitness='cd' needs labels, one per row. Call fit(X, y), or use fitness='auto'."
-            )
-        if self.fitness in ("nk+db", "nk+sil", "nk+dbcv") and self.metric == "precomputed":
-            raise ValueError(
-                f"fitness={self.fitness!r} needs coordinates, not metric='precomputed'."
-            )
+        wanted, name = self.target_clusters, f"fitness={self.fitness!r}"
+        if wanted is None and self.fitness in UNSUPERVISED:
+            raise ValueError(f"{name} needs target_clusters. Pass it, or use fitness='auto'.")
+        if wanted is not None and check_count("target_clusters", wanted) > max(n_samples, weight):
+            raise ValueError(f"target_clusters={wanted} is more than the rows of X ({n_samples=}).")
+        if self.fitness == "cd" and (y is None or np.shape(y) != (n_samples,)):
+            raise ValueError(f"{name} needs labels, one per row. Call fit(X, y).")
+        if self.fitness in UNSUPERVISED[1:] and self.metric == "precomputed":
+            raise ValueError(f"{name} needs coordinates, not metric='precomputed'.")
 
     def _fitness_on(self, index: DBSCANIndex, X: NDArray, y: Any, weights: NDArray) -> Fitness:
         wanted = self.target_clusters
         if callable(self.fitness):
-            return OfLabels(index, wanted, partial(with_n_clusters(self.fitness, wanted), X))
-        match self.fitness:
-            case "auto":
-                return Agreement(index, wanted)
-            case "nk":
-                return NK(index, wanted)
-            case "nk+db":
-                return DaviesBouldin(index, wanted, self.squared, self.one_cluster)
-            case "nk+sil":
-                return Silhouette(index, wanted, self.one_cluster)
-            case "nk+dbcv":
-                return DBCV(index, wanted, self.squared)
-        return CzekanowskiDice(index, wanted, y, weights)
+            return Fitness(
+                index, wanted, of_labels=partial(with_n_clusters(self.fitness, wanted), X)
+            )
+        if self.fitness in UNSUPERVISED:
+            return Unsupervised(index, wanted, self.fitness, self.squared, self.one_cluster)
+        return Agreement(index, wanted) if y is None else Supervised(index, wanted, y, weights)

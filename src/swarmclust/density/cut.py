@@ -4,31 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmclust._runtime import kernel
-from swarmclust.graph.basins import Basins
 from swarmclust.graph.linkage import ClusterTree
 from swarmclust.graph.neighbours import Neighbours
 
 
+@kernel()
 def labels_at(neighbours: Neighbours, tree: ClusterTree, rank: NDArray, radius: float) -> NDArray:
     """A label per point. Clusters are numbered by the `rank` of their first core point."""
-    # As plain arrays, since numba is slow to type nested tuples, and a cut is quick.
-    nodes = tree.parent, tree.birth, tree.death
-    return _labels(neighbours.indices, neighbours.distances, tree.basins, *nodes, rank, radius)
-
-
-@kernel()
-def _labels(
-    near: NDArray,
-    distances: NDArray,
-    basins: Basins,
-    parent: NDArray,
-    birth: NDArray,
-    death: NDArray,
-    rank: NDArray,
-    radius: float,
-) -> NDArray:
-    core, basin, entry = basins.core, basins.basin, basins.entry
-    n, n_basins = len(core), len(basins.peaks)
+    (near, distances), ((core, basin, entry, peaks), _, _, parent, birth, death) = neighbours, tree
+    n, n_basins = len(core), len(peaks)
     # The node that holds each basin at this radius.
     holder = np.arange(n_basins + np.searchsorted(birth[n_basins:], radius, side="right"))
     for node in range(len(holder) - 1, -1, -1):
@@ -71,21 +55,15 @@ def steady_radii(
     merges = tree.merge_distances[first_birth[tree.children].max(axis=1) < tree.merge_distances]
     events = np.concatenate([tree.basins.entry, merges])
     low, high = events[events <= radius].max(initial=0), events[events > radius].min(initial=np.inf)
-    return _narrow(neighbours, tree.basins.core, labels, by_rank, radius, low, high)
+    return _narrow(neighbours, tree.basins.core, labels, by_rank, (low, radius, high))
 
 
 @kernel()
 def _narrow(
-    neighbours: Neighbours,
-    core: NDArray,
-    labels: NDArray,
-    by_rank: NDArray,
-    radius: float,
-    low: float,
-    high: float,
+    neighbours: Neighbours, core: NDArray, labels: NDArray, by_rank: NDArray, radii: tuple
 ) -> tuple[float, float]:
     """With the same clusters and noise, stop where numbers swap or a border point changes side."""
-    near, distances = neighbours.indices, neighbours.distances
+    (near, distances), (low, radius, high) = neighbours, radii
     lowest_so_far = np.full(len(labels), np.inf)
     for i in by_rank:
         label = labels[i]

@@ -2,52 +2,30 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
 
 from swarmclust.density.agreement import Agreement
+from swarmclust.density.fitness import Fitness
 from swarmclust.density.index import DBSCANIndex
-from swarmclust.density.scorer import Scorer
-from swarmclust.density.steps import readable_eps
+from swarmclust.density.steps import Range, readable_eps
 
 Setting = tuple[float, int]  # eps and min_samples.
-MOST_ALTERNATIVES, MOST_CANDIDATES, ROWS_COMPARED = 4, 60, 20_000
-SAME_CLUSTERING = 0.85  # Adjusted Rand index, for two results with equally many clusters.
+MOST_ALTERNATIVES = 4
 
 
 def alternatives(
-    index: DBSCANIndex, trials: pd.DataFrame, chosen: Setting, eps_range: tuple[float, float]
+    index: DBSCANIndex, trials: pd.DataFrame, chosen: Setting, box: Range
 ) -> pd.DataFrame:
-    columns = ["eps", "min_samples", "n_clusters", "f_noise", "fitness"]
-    ranked = trials[columns].sort_values("fitness", kind="stable")
-    first = ranked[ranked["min_samples"] == chosen[1]].head(1).assign(eps=chosen[0])
+    ranked = trials.sort_values("fitness", kind="stable")
+    first = ranked[ranked["min_samples"] == chosen[1]].head(1)
     others = ranked[(ranked["n_clusters"] > 0) & np.isfinite(ranked["fitness"])]
-    # Most trials differ by a few noise rows, so compare one per count and share of noise.
-    rough = others.assign(f_noise=others["f_noise"].round(2))
-    others = others[~rough.duplicated(["n_clusters", "f_noise"])]
-
-    sample = np.random.default_rng(0).permutation(len(index.points))[:ROWS_COMPARED]
-    kept: list[dict] = []
-    seen: list[tuple[int, np.ndarray]] = []
-    for trial in pd.concat([first, others.head(MOST_CANDIDATES)]).to_dict("records"):
-        eps, min_samples, count = trial["eps"], trial["min_samples"], trial["n_clusters"]
-        labels = index.point_labels(eps, min_samples)[sample]
-        if any(
-            k == count and adjusted_rand_score(labels, old) > SAME_CLUSTERING for k, old in seen
-        ):
-            continue
-        if kept:
-            interval = index.eps_interval(eps, min_samples)
-            trial["eps"] = readable_eps(index, min_samples, interval, eps_range)
-        kept.append(trial)
-        seen.append((count, labels))
-        if len(kept) == MOST_ALTERNATIVES:
-            break
-    return pd.DataFrame(kept)
+    kept = pd.concat([first, others]).drop_duplicates("n_clusters").head(MOST_ALTERNATIVES)
+    settings = zip(kept["eps"][1:], kept["min_samples"][1:], strict=True)
+    all_eps = [readable_eps(index, m, index.eps_interval(eps, m), box) for eps, m in settings]
+    columns = ["eps", "min_samples", "n_clusters", "f_noise", "fitness"]
+    return kept[columns].assign(eps=[chosen[0], *all_eps]).reset_index(drop=True)
 
 
-def outcome(
-    index: DBSCANIndex, chosen: Setting, interval: tuple[float, float], assign_noise: bool
-) -> str:
+def outcome(index: DBSCANIndex, chosen: Setting, interval: Range, assign_noise: bool) -> str:
     (eps, min_samples), (low, high) = chosen, interval
     labels = index.point_labels(eps, min_samples)
     count, noise = int(labels.max()) + 1, index.copies[labels < 0].sum()
@@ -61,9 +39,14 @@ def outcome(
     )
 
 
-def evidence(fitness: Agreement, chosen: Setting) -> str:
-    """What the learned fitness believes, and how much of that this setting shows."""
-    trial, groups = Scorer(fitness).trial(*chosen), _counted(len(fitness.peaks), "group")
+def evidence(fitness: Fitness, chosen: Setting, n_trials: int) -> str:
+    """Why this setting won. By default, that is how well it shows the groups in the rows."""
+    trial = fitness.trial(*chosen)
+    if not isinstance(fitness, Agreement):
+        return (
+            f"Of {n_trials:,} settings scored, it has the lowest fitness, {trial['fitness']:.4g}."
+        )
+    groups = _counted(len(fitness.peaks), "group")
     belief = f"The rows most likely form {groups}."
     if not fitness.verdict.endswith("groups"):
         belief = f"The rows show no sign of separate groups, and were taken as {groups}."

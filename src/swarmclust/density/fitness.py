@@ -4,9 +4,9 @@ A fitness has two parts. One is read off the step functions, for all `eps` at on
 there is one, needs the labels of a single setting.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,125 +14,116 @@ from numpy.typing import NDArray
 
 from swarmclust.density.assign import nearest_core_labels
 from swarmclust.density.index import DBSCANIndex
-from swarmclust.density.steps import Steps
+from swarmclust.density.steps import Steps, count_steps
 from swarmclust.density.terms import f_cd, f_db, f_dbcv, f_sil
 from swarmclust.papers import thesis
 
 Terms = dict[str, float]
-SILHOUETTE_SAMPLE = 10_000
+MOST_PAIRED = 10_000  # Points, beyond which an index that compares all pairs takes a sample.
 
 
 @dataclass
 class Fitness:
+    """By itself, a user's function `of_labels`. It remembers its results until asked to forget."""
+
     index: DBSCANIndex
     target_clusters: int | None
+    of_labels: Any = field(default=None, kw_only=True)
+    profiles: dict[int, tuple] = field(default_factory=dict, init=False)
+    _scored: dict[tuple, Terms] = field(default_factory=dict, init=False)
 
-    needs_labels: ClassVar[bool] = True
-    lowest_label_part: ClassVar[float] = -np.inf
-    split_at_cores: ClassVar[bool] = False
+    needs_labels, lowest_label_part, by_nearest_core = True, -np.inf, False
 
-    def all_min_samples(self, low: int, high: int) -> list[int]:
-        """The values that a sweep visits."""
-        return self.index.distinct_min_samples(low, high)
-
-    def coarser(self, best: Terms) -> int | None:
-        """A `min_samples` above the default range that is worth a try, given the best trial."""
-        return None
+    def forget(self) -> None:
+        self.profiles, self._scored = {}, {}
 
     def step_terms(self, steps: Steps, min_samples: int) -> dict[str, NDArray]:
         """Terms at each step. "fitness" is their part of the whole."""
         return {"fitness": np.zeros(len(steps.radii))}
 
     def labels(self, eps: float, min_samples: int) -> NDArray:
-        return self.index.point_labels(eps, min_samples)
+        label = nearest_core_labels if self.by_nearest_core else DBSCANIndex.point_labels
+        return label(self.index, eps, min_samples)
 
     def label_terms(self, labels: NDArray, step_part: float) -> Terms:
         """The other terms. "fitness" is the whole."""
-        raise NotImplementedError
+        return {"fitness": float(self.of_labels(labels[self.index.point_of_row]))}
+
+    def profile(self, min_samples: int) -> tuple[Steps, dict[str, NDArray]]:
+        """The steps of one `min_samples`, and each step-function term at each of them."""
+        if min_samples in self.profiles:
+            return self.profiles[min_samples]
+        steps = count_steps(self.index, min_samples, split_at_cores=self.by_nearest_core)
+        noise = thesis.f_noise(steps.n_noise, self.index.n_rows)
+        terms = {"n_clusters": steps.n_clusters, "f_noise": noise}
+        if self.target_clusters:
+            terms["f_k"] = thesis.f_k(steps.n_clusters, self.target_clusters)
+        terms |= self.step_terms(steps, min_samples)
+        return self.profiles.setdefault(min_samples, (steps, terms))
+
+    def trial(self, eps: float, min_samples: int) -> Terms:
+        """One row of `trials_`."""
+        steps, terms = self.profile(min_samples)
+        step = steps.at(self.index.radius(eps))
+        trial = {"eps": eps, "min_samples": min_samples} | {n: t[step] for n, t in terms.items()}
+        if not self.needs_labels:
+            return trial
+        labels, step_part = self.labels(eps, min_samples), trial.pop("fitness")
+        key = hashlib.sha256(labels.astype(np.int32).data).digest(), step_part
+        if key not in self._scored:
+            self._scored[key] = self.label_terms(labels, step_part)
+        return trial | self._scored[key]
 
 
-class NK(Fitness):
-    """f_NK."""
+@dataclass
+class Unsupervised(Fitness):
+    """f_NK alone, or plus f_DB, or less f_SIL or DBCV."""
 
-    needs_labels = False
+    name: str
+    squared: bool
+    one_cluster: str
+
+    def __post_init__(self) -> None:
+        self.needs_labels = self.name != "nk"
+        self.lowest_label_part = 0 if self.name == "nk+db" else -1
 
     def step_terms(self, steps: Steps, min_samples: int) -> dict[str, NDArray]:
-        assert self.target_clusters
-        k, n_rows = steps.n_clusters, self.index.n_rows
-        return {"fitness": thesis.f_nk(k, self.target_clusters, steps.n_noise, n_rows)}
-
-
-@dataclass
-class DaviesBouldin(NK):
-    """f_NK + f_DB."""
-
-    squared: bool
-    one_cluster: str
-
-    needs_labels, lowest_label_part = True, 0.0
+        k, wanted, n_rows = steps.n_clusters, self.target_clusters or 1, self.index.n_rows
+        return {"fitness": thesis.f_nk(k, wanted, steps.n_noise, n_rows)}
 
     def label_terms(self, labels: NDArray, step_part: float) -> Terms:
-        points, copies = self.index.points, self.index.copies
-        db = f_db(points, labels, squared=self.squared, one_cluster=self.one_cluster, copies=copies)
-        return {"f_db": db, "fitness": thesis.f_usp(db, step_part)}
-
-
-@dataclass
-class Silhouette(NK):
-    """f_NK − f_SIL."""
-
-    one_cluster: str
-
-    needs_labels, lowest_label_part = True, -1.0
-
-    def label_terms(self, labels: NDArray, step_part: float) -> Terms:
-        kept = _stratified_sample(labels) if len(labels) > SILHOUETTE_SAMPLE else slice(None)
-        points, copies = self.index.points[kept], self.index.copies[kept]
-        sil = f_sil(points, labels[kept], one_cluster=self.one_cluster, copies=copies)
-        return {"f_sil": sil, "fitness": thesis.f_usp(-sil, step_part)}
-
-
-@dataclass
-class DBCV(NK):
-    """f_NK − DBCV, on an even sample of the points if there are many."""
-
-    squared: bool
-
-    needs_labels, lowest_label_part = True, -1.0
-
-    def label_terms(self, labels: NDArray, step_part: float) -> Terms:
-        # In the order of X, which decides DBCV's ties.
-        kept = pd.unique(self.index.point_of_row)[:: 1 + (len(labels) - 1) // SILHOUETTE_SAMPLE]
-        points, copies = self.index.points[kept], self.index.copies[kept]
-        dbcv = f_dbcv(points, labels[kept], squared=self.squared, copies=copies)
+        X, copies, squared, one = (
+            self.index.points,
+            self.index.copies,
+            self.squared,
+            self.one_cluster,
+        )
+        if self.name == "nk+db":
+            db = f_db(X, labels, squared=squared, one_cluster=one, copies=copies)
+            return {"f_db": db, "fitness": thesis.f_usp(db, step_part)}
+        if self.name == "nk+sil":
+            kept = _stratified_sample(labels) if len(labels) > MOST_PAIRED else slice(None)
+            sil = f_sil(X[kept], labels[kept], one_cluster=one, copies=copies[kept])
+            return {"f_sil": sil, "fitness": thesis.f_usp(-sil, step_part)}
+        # In the order of the rows, which decides DBCV's ties.
+        kept = pd.unique(self.index.point_of_row)[:: 1 + (len(labels) - 1) // MOST_PAIRED]
+        dbcv = f_dbcv(X[kept], labels[kept], squared=squared, copies=copies[kept])
         return {"f_dbcv": dbcv, "fitness": thesis.f_usp(-dbcv, step_part)}
 
 
 def _stratified_sample(labels: NDArray) -> NDArray:
     """A fixed draw of about as many points from every cluster, as f_SIL weighs them equally."""
-    shuffled = np.random.default_rng(0).permutation(len(labels))
-    shuffled = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    ordered = labels[shuffled]
-    place = np.arange(len(labels)) - np.searchsorted(ordered, ordered)
-    return shuffled[place < max(2, SILHOUETTE_SAMPLE // (labels.max() + 2))]
+    shuffled = pd.Series(labels).sample(frac=1, random_state=0)
+    return shuffled.groupby(shuffled).head(max(2, MOST_PAIRED // (labels.max() + 2))).index.values
 
 
 @dataclass
-class OfLabels(Fitness):
-    """A user's function of the rows' labels."""
-
-    score: Callable[[NDArray], float]
-
-    def label_terms(self, labels: NDArray, step_part: float) -> Terms:
-        return {"fitness": float(self.score(labels[self.index.point_of_row]))}
-
-
-@dataclass
-class CzekanowskiDice(Fitness):
-    """−f_CD."""
+class Supervised(Fitness):
+    """−f_CD. With `by_nearest_core`, every row is in its nearest core point's cluster."""
 
     classes: NDArray
     weights: NDArray | None = None
+    by_nearest_core: bool = False
 
     lowest_label_part = -1.0
 
@@ -141,19 +132,10 @@ class CzekanowskiDice(Fitness):
         return {"f_cd": cd, "fitness": step_part + thesis.f_sp(cd)}
 
 
-class Classification(CzekanowskiDice):
+class Classification(Supervised):
     """−f_CD over the settings that have a cluster to classify with."""
 
     def step_terms(self, steps: Steps, min_samples: int) -> dict[str, NDArray]:
         # Ties go to the least noise, or `outlier_label` would reject ordinary rows.
         noise = thesis.f_noise(steps.n_noise, self.index.n_rows)
         return {"fitness": np.where(steps.n_clusters > 0, 1e-12 * noise, np.inf)}
-
-
-class NearestCoreClassification(Classification):
-    """The same, with every row in its nearest core point's cluster."""
-
-    split_at_cores = True
-
-    def labels(self, eps: float, min_samples: int) -> NDArray:
-        return nearest_core_labels(self.index, eps, min_samples)

@@ -55,18 +55,17 @@ class DBSCANIndex:
         copies = np.bincount(point_of_row, weights)
         self.n_rows = float(copies.sum())
         self.typical_copies = float(np.quantile(copies, 0.5, method="lower"))
-        self.max_min_samples = max_min_samples or max(
-            2, int(MOST_MIN_SAMPLES * self.typical_copies)
-        )
+        usual = max(2, int(MOST_MIN_SAMPLES * self.typical_copies))
+        self.max_min_samples = max_min_samples or usual
         n_listed = int(np.ceil(min(self.max_min_samples, self.n_rows) / self.typical_copies))
         check_size((len(copies), points.shape[1]), min(n_listed, len(copies)))
 
         search = self.metric.search(points, first_rows)
         self.points, self.copies = search.points, copies[search.order]
         self.hierarchy = Hierarchy(search, self.copies, self.max_min_samples, max(2, n_listed))
-        self.point_of_row = _inverse(search.order)[point_of_row]
+        self.point_of_row = np.argsort(search.order)[point_of_row]
         self._by_first_row = np.argsort(first_rows[search.order])
-        self._first_row_rank = _inverse(self._by_first_row)
+        self._first_row_rank = np.argsort(self._by_first_row)
         self.hierarchy.prepare([self.hierarchy.most] if self.n_rows >= 1 else [])
 
     def labels(self, eps: float, min_samples: int) -> NDArray[np.int64]:
@@ -125,9 +124,3 @@ class DBSCANIndex:
                 f"{self.max_min_samples}. Build the index with a larger maximum."
             )
         return min_samples
-
-
-def _inverse(permutation: NDArray) -> NDArray[np.intp]:
-    inverse = np.empty(len(permutation), np.intp)
-    inverse[permutation] = np.arange(len(permutation))
-    return inverse

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from swarmclust.density.index import DBSCANIndex
 
 RELATIVE_ROUNDING = 1e-9
+Range = tuple[float, float]
 
 
 class Steps(NamedTuple):
@@ -23,18 +24,11 @@ class Steps(NamedTuple):
 
 
 class Gaps(NamedTuple):
-    """The steps that are worth trying, with their ends in `eps`."""
+    """The steps that are worth trying, each with an `eps` in it and its width on a log scale."""
 
     step: NDArray[np.intp]
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
-
-    def width(self, chosen: Any = slice(None)) -> NDArray[np.float64]:
-        return np.log(self.high[chosen]) - np.log(self.low[chosen])
-
-    def eps(self, chosen: Any = slice(None)) -> NDArray[np.float64]:
-        # Off the middle, where data on a grid can have another critical distance.
-        return self.low[chosen] * np.exp(0.47 * self.width(chosen))
+    eps: NDArray[np.float64]
+    width: NDArray[np.float64]
 
 
 def count_steps(index: DBSCANIndex, min_samples: int, *, split_at_cores: bool = False) -> Steps:
@@ -43,9 +37,8 @@ def count_steps(index: DBSCANIndex, min_samples: int, *, split_at_cores: bool = 
     core, entry, merges = tree.basins.core, tree.basins.entry, tree.merge_distances
     by_entry = np.argsort(entry)
     # A peak's entry is a cluster's birth. A stable sort only has to merge these sorted runs.
-    events = np.concatenate(
-        [[0.0], entry[by_entry], merges, np.sort(core) if split_at_cores else []]
-    )
+    cores = np.sort(core) if split_at_cores else core[:0]
+    events = np.concatenate([[0.0], entry[by_entry], merges, cores])
     order = np.argsort(events, kind="stable")
     events = events[order]
     last = np.append(events[1:] > events[:-1], True)
@@ -64,7 +57,7 @@ def rounding_of(index: DBSCANIndex, eps: Any) -> Any:
     return np.maximum(RELATIVE_ROUNDING * eps, index.metric.rounding)
 
 
-def real_gaps(index: DBSCANIndex, steps: Steps, eps_range: tuple[float, float]) -> Gaps:
+def real_gaps(index: DBSCANIndex, steps: Steps, eps_range: Range) -> Gaps:
     """The steps within `eps_range` that are more than rounding slivers."""
     ends = np.append(index.eps(steps.radii), np.inf)
     widths, rounding = np.diff(ends), rounding_of(index, ends[:-1])
@@ -77,17 +70,17 @@ def real_gaps(index: DBSCANIndex, steps: Steps, eps_range: tuple[float, float]) 
     lows, highs = np.maximum(ends[:-1], eps_range[0]), np.minimum(ends[1:], eps_range[1])
     step = np.flatnonzero(is_real & (lows < highs))
     if not len(step):  # The range is a single value, or lies in a sliver.
-        only = np.array(eps_range[:1])
-        return Gaps(np.array([steps.at(index.radius(eps_range[0]))]), only, only)
-    return Gaps(step, lows[step], highs[step])
+        step = np.array([steps.at(index.radius(eps_range[0]))])
+        lows[step] = highs[step] = eps_range[0]
+    widths = np.log(highs[step]) - np.log(lows[step])
+    # Off the middle, where data on a grid can have another critical distance.
+    return Gaps(step, lows[step] * np.exp(0.47 * widths), widths)
 
 
-def default_eps_range(index: DBSCANIndex) -> tuple[float, float]:
+def default_eps_range(index: DBSCANIndex) -> Range:
     """From half the smallest real distance to twice the `eps` that makes everything one cluster."""
     tree, distances = index.tree(index.hierarchy.most), index.hierarchy.neighbours.distances
     rounding = index.metric.to_euclidean(4 * index.metric.rounding)
-    if distances[:, 1:2].min(initial=np.inf) > rounding:
-        distances = distances[:, :2]
     smallest = min(d.min(where=d > rounding, initial=np.inf) for d in (distances, tree.birth))
     if smallest == np.inf:
         return 0.5, 2.0  # The rows are identical, so every `eps` is the same.
@@ -95,16 +88,11 @@ def default_eps_range(index: DBSCANIndex) -> tuple[float, float]:
     return float(index.eps(smallest)) / 2, 2 * float(index.eps(whole))
 
 
-def readable_eps(
-    index: DBSCANIndex,
-    min_samples: int,
-    interval: tuple[float, float],
-    eps_range: tuple[float, float],
-) -> float:
+def readable_eps(index: DBSCANIndex, min_samples: int, interval: Range, box: Range) -> float:
     """A short decimal well inside both ranges, and on no row's core distance."""
-    low = max(interval[0], eps_range[0])
+    low = max(interval[0], box[0])
     # Far past the low end, `predict` would accept anything.
-    high = min(interval[1], eps_range[1], 3 * low)
+    high = min(interval[1], box[1], 3 * low)
     cores = index.eps(index.tree(min_samples).basins.core)
     margin = (high - low) / 8
     for digits in range(4, 17):

@@ -7,12 +7,16 @@ times. The thesis does not say how an index scores a single cluster, so `one_clu
 - "best": noise is one more group, and a single group gets the best value.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from swarmclust._checks import check_choice, check_count, check_flag, check_rows
-from swarmclust._runtime import in_threads, kernel, spans
+from swarmclust._runtime import kernel, spans
+from swarmclust.graph.metrics import search_among
+from swarmclust.graph.neighbours import in_spans
 from swarmclust.papers import thesis
 
 ONE_CLUSTER = ("worst", "best")
@@ -20,13 +24,13 @@ ONE_CLUSTER = ("worst", "best")
 
 def f_k(labels: ArrayLike, target_clusters: int) -> float:
     """Eq. 3.7: |k − K| / K."""
-    found = int(np.count_nonzero(pd.unique(_check_labels(labels)) >= 0))
+    found = int(np.count_nonzero(pd.unique(_whole_numbers("labels", labels)) >= 0))
     return thesis.f_k(found, check_count("target_clusters", target_clusters))
 
 
 def f_noise(labels: ArrayLike) -> float:
     """Eq. 3.8: the share of rows that are noise."""
-    is_noise = _check_labels(labels) < 0
+    is_noise = _whole_numbers("labels", labels) < 0
     return thesis.f_noise(int(np.count_nonzero(is_noise)), len(is_noise))
 
 
@@ -79,9 +83,9 @@ def f_sil(
     if len(starts) < 3:
         return -1.0 if one_cluster == "worst" else 1.0
     sizes = np.add.reduceat(weights, starts[:-1])
-    tasks = spans(len(weights), max(1, 2**23 // columns.size))
-    parts = in_threads(lambda span: _silhouettes(columns, weights, starts, sizes, *span), tasks)
-    totals = np.add.reduceat(np.concatenate(list(parts)) * weights, starts[:-1])
+    score = partial(_silhouettes, columns, weights, starts, sizes)
+    parts = in_spans(score, len(weights), max(1, 2**23 // columns.size), "silhouette")
+    totals = np.add.reduceat(np.concatenate(parts) * weights, starts[:-1])
     return float((totals / sizes).mean() if per_cluster else totals.sum() / sizes.sum())
 
 
@@ -101,15 +105,18 @@ def f_dbcv(
         return -1.0
     sizes = np.add.reduceat(weights, starts[:-1])
     cluster = np.repeat(np.arange(len(sizes)), np.diff(starts))
-    rows = np.ascontiguousarray(columns.T)
-    core, inner, inside = np.empty(len(rows)), np.empty(len(rows), bool), np.empty(len(sizes))
+    core, inner, inside = np.empty(len(weights)), np.empty(len(weights), bool), np.empty(len(sizes))
     for c, own in enumerate(map(slice, starts, starts[1:])):
-        core[own], parent, edge = _reachability_tree(rows[own], weights[own], power * len(columns))
+        core[own], parent, edge = _reachability_tree(columns[:, own].copy(), weights[own], power)
         # A tree's leaves are left out, unless that leaves nothing. Row 0 is the root.
         kept = np.bincount(parent[1:], minlength=len(edge)) > (edge == np.inf)
         inner[own] = kept = kept | (len(edge) < 3)
         inside[c] = edge[1:][(kept & kept[parent])[1:] | (kept.sum() < 2)].max(initial=0)
-    apart = _separations(rows[inner], core[inner], cluster[inner])
+    # A cluster's least mutual reachability to another is an edge of their spanning tree.
+    search, apart = search_among(columns.T[inner]), np.full(len(sizes), np.inf)
+    core, cluster = core[inner][search.order], cluster[inner][search.order].astype(np.int32)
+    tails, heads, lengths = search.bridges(core, cluster)
+    np.minimum.at(apart, cluster[[tails, heads]], np.max([lengths, core[tails], core[heads]], 0))
     apart, inside = apart**power, inside**power
     validity = (apart - inside) / np.maximum(apart, inside).clip(1e-300) * (sizes > 1)
     return float(sizes @ validity / _check_copies(copies, np.size(labels)).sum())
@@ -123,7 +130,7 @@ def f_cd(labels: ArrayLike, y: ArrayLike, *, copies: ArrayLike | None = None) ->
     if np.ndim(y) != 1:
         raise ValueError(f"y must be one class per row, not an array of shape {np.shape(y)}.")
     classes = pd.factorize(np.asarray(y), use_na_sentinel=False)[0]
-    given = _check_labels(labels, len(classes))
+    given = _whole_numbers("labels", labels, len(classes))
     weights, kept = _check_copies(copies, len(given)), given >= 0
     clusters = pd.factorize(given[kept])[0]
     cells = pd.factorize(clusters * len(classes) + classes[kept])[0]
@@ -137,27 +144,22 @@ def _pairs(groups: NDArray, weights: NDArray) -> float:
     return float((sizes * (sizes - 1)).sum() / 2)
 
 
-def _is_whole(values: NDArray) -> bool:
-    if values.dtype.kind == "f":
-        return bool((np.abs(values) < 2.0**63).all() and (values == np.floor(values)).all())
-    return values.dtype.kind in "iub"
-
-
-def _check_labels(labels: ArrayLike, n_rows: int | None = None) -> NDArray[np.int64]:
-    given = np.asarray(labels)
-    if given.ndim != 1 or not given.size or not _is_whole(given):
-        raise ValueError("labels must be one whole number per row, with −1 for noise.")
+def _whole_numbers(name: str, values: ArrayLike, n_rows: int | None = None) -> NDArray:
+    given = np.asarray(values)
+    is_whole = given.dtype.kind in "iub"
+    if given.dtype.kind == "f":
+        is_whole = bool(((np.abs(given) < 2.0**63) & (given == np.floor(given))).all())
+    if given.ndim != 1 or not given.size or not is_whole:
+        raise ValueError(f"{name} must be one whole number per row.")
     if n_rows not in (None, len(given)):
-        raise ValueError(f"There are {len(given)} labels for {n_rows} rows. Pass one per row.")
+        raise ValueError(f"There are {len(given)} {name} for {n_rows} rows. Pass one per row.")
     return given.astype(np.int64, copy=False)
 
 
 def _check_copies(copies: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
-    if copies is None:
-        return np.ones(n_rows)
-    given = np.asarray(copies)
-    if given.shape != (n_rows,) or not _is_whole(given) or given.min() < 1:
-        raise ValueError(f"copies must be {n_rows} whole numbers of at least 1, one per row.")
+    given = np.ones(n_rows) if copies is None else _whole_numbers("copies", copies, n_rows)
+    if given.min() < 1:
+        raise ValueError("copies must be at least 1.")
     return given.astype(float)
 
 
@@ -167,7 +169,7 @@ def _by_cluster(
     """The scored rows as columns, group after group; their weights; where each group starts."""
     noise_is_a_group = check_choice("one_cluster", one_cluster, ONE_CLUSTER) == "best"
     rows = check_rows(X)
-    given = _check_labels(labels, len(rows))
+    given = _whole_numbers("labels", labels, len(rows))
     kept = np.flatnonzero((given >= 0) | noise_is_a_group)
     groups, names = pd.factorize(np.maximum(given[kept], -1))
     # numpy sorts 16-bit keys by radix, which keeps f_DB linear.
@@ -177,49 +179,44 @@ def _by_cluster(
     return np.ascontiguousarray(rows.take(order, axis=0).T, dtype=float), weights, starts
 
 
+@kernel()
+def _distances_from(columns: NDArray, i: int) -> NDArray:
+    squares = np.zeros(columns.shape[1])
+    for column in columns:
+        value = column[i]
+        for j in range(len(squares)):
+            squares[j] += (column[j] - value) ** 2
+    return np.sqrt(squares)
+
+
 @kernel(fastmath={"reassoc", "contract"})
 def _silhouettes(
-    columns: NDArray, weights: NDArray, starts: NDArray, sizes: NDArray, start: int, stop: int
+    columns: NDArray, weights: NDArray, starts: NDArray, sizes: NDArray, span: slice
 ) -> NDArray:
-    """The compiled twin of `thesis.silhouettes`, for the rows from `start` to `stop`."""
-    scores, squares = np.zeros(stop - start), np.empty(len(weights))
-    for i in range(start, stop):
-        squares[:] = 0.0
-        for column in columns:
-            value = column[i]
-            for j in range(len(squares)):
-                squares[j] += (column[j] - value) ** 2
-        a, b, alone = 0.0, np.inf, False
+    """The compiled twin of `thesis.silhouettes`, for a span of the rows."""
+    scores = np.zeros(span.stop - span.start)
+    for i in range(span.start, span.stop):
+        distances, a, b, alone = _distances_from(columns, i), 0.0, np.inf, False
         for cluster in range(len(sizes)):
             first, last = starts[cluster], starts[cluster + 1]
-            members, counts, total = squares[first:last], weights[first:last], 0.0
+            members, counts, total = distances[first:last], weights[first:last], 0.0
             for j in range(len(members)):
-                total += counts[j] * np.sqrt(members[j])
+                total += counts[j] * members[j]
             if first <= i < last:
                 a, alone = total / (sizes[cluster] - 1), sizes[cluster] == 1
             else:
                 b = min(b, total / sizes[cluster])
         if not alone and max(a, b) > 0:
-            scores[i - start] = (b - a) / max(a, b)
+            scores[i - span.start] = (b - a) / max(a, b)
     return scores
 
 
 @kernel()
-def _distance(rows: NDArray, i: int, j: int) -> float:
-    square = 0.0
-    for a in range(rows.shape[1]):
-        square += (rows[i, a] - rows[j, a]) ** 2
-    return np.sqrt(square)
-
-
-@kernel()
-def _reachability_tree(rows: NDArray, weights: NDArray, d: int) -> tuple[NDArray, NDArray, NDArray]:
+def _reachability_tree(columns: NDArray, weights: NDArray, power: int) -> tuple[NDArray, ...]:
     """One cluster's all-points core distances, and each row's parent and edge in its tree."""
-    n = len(rows)
-    core, away = np.zeros(n), np.empty(n)
+    core, n, d = np.zeros(len(weights)), len(weights), power * len(columns)
     for i in range(n):
-        for j in range(n):
-            away[j] = _distance(rows, i, j)
+        away = _distances_from(columns, i)
         away[away == 0] = np.inf
         nearest = away.min()  # As a unit, it keeps the powers from overflowing.
         if nearest < np.inf:
@@ -227,21 +224,11 @@ def _reachability_tree(rows: NDArray, weights: NDArray, d: int) -> tuple[NDArray
             core[i] = nearest / density ** (1 / d)
     parent, edge, waiting, i = np.zeros(n, np.intp), np.full(n, np.inf), list(range(1, n)), 0
     while waiting:  # Prim's algorithm.
-        following = waiting[0]
+        away, following = _distances_from(columns, i), waiting[0]
         for j in waiting:
-            reach = max(_distance(rows, i, j), core[i], core[j])
+            reach = max(away[j], core[i], core[j])
             if (reach, i) < (edge[j], parent[j]):
                 edge[j], parent[j] = reach, i
             following = j if edge[j] < edge[following] else following
         waiting.remove(i := following)
     return core, parent, edge
-
-
-@kernel()
-def _separations(rows: NDArray, core: NDArray, cluster: NDArray) -> NDArray:
-    """Each cluster's least mutual reachability to a row of another."""
-    apart = np.full(cluster.max() + 1, np.inf)
-    for i, home in enumerate(cluster):
-        for j in np.flatnonzero(cluster != home):
-            apart[home] = min(apart[home], max(_distance(rows, i, j), core[i], core[j]))
-    return apart

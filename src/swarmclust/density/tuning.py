@@ -1,6 +1,7 @@
 """The thesis's Figure 3.1, which both estimators share: an optimizer over (eps, min_samples)."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -12,28 +13,29 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from swarmclust._checks import check_choice, check_count, check_flag, check_number, check_rows
+from swarmclust.density.agreement import Agreement
 from swarmclust.density.fitness import Fitness, Terms
 from swarmclust.density.index import DBSCANIndex
-from swarmclust.density.scorer import Scorer
-from swarmclust.density.steps import default_eps_range
+from swarmclust.density.steps import Range, default_eps_range
 from swarmclust.density.sweep import sweep
 from swarmclust.optimize import OPTIMIZERS, minimize
 
 DEFAULT_BUDGET = 2000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TunesDBSCAN(BaseEstimator):
     """`_tune` sets `index_`, the box, `trials_`, `history_`, `fitness_` and `min_samples_`."""
 
-    optimizer: Any
-    metric: str
-    eps_range: tuple[float, float] | None
-    min_samples_range: tuple[int, int] | None
-    assign_noise: bool
-    max_evaluations: int | None
-    patience: int | None
-    tolerance: float
-    random_state: Any
+    optimizer: Any = "sweep"
+    metric: str = "euclidean"
+    eps_range: Range | None = None
+    min_samples_range: tuple[int, int] | None = None
+    assign_noise: bool = False
+    max_evaluations: int | None = None
+    patience: int | None = 800
+    tolerance: float = 0.0
+    random_state: Any = None
 
     def _tune(
         self, X: NDArray, weights: NDArray | None, fitness_on: Callable[[DBSCANIndex], Fitness]
@@ -53,11 +55,9 @@ class TunesDBSCAN(BaseEstimator):
         self.eps_range_ = float(ends[0]), float(ends[1])
         self._fitness = fitness_on(index)
 
-        scorer, budget = Scorer(self._fitness), self.max_evaluations or DEFAULT_BUDGET
-        if self.optimizer == "sweep":
-            trials = self._sweep(scorer, budget)
-        else:
-            trials = self._optimize(scorer, budget)
+        search = self._sweep if self.optimizer == "sweep" else self._optimize
+        trials = search(self._fitness, self.max_evaluations or DEFAULT_BUDGET)
+        self._fitness.forget()
         self.trials_ = pd.DataFrame(trials)
         values = self.trials_["fitness"].to_numpy()
         if np.isnan(values).all():
@@ -68,37 +68,32 @@ class TunesDBSCAN(BaseEstimator):
         self.fitness_, self.min_samples_ = float(best["fitness"]), int(best["min_samples"])
         return best
 
-    def _sweep(self, scorer: Scorer, budget: int) -> list[Terms]:
+    def _sweep(self, fitness: Fitness, budget: int) -> list[Terms]:
         """Sweep the box and, if it is the default one, a larger value if the fitness asks."""
-        trials = sweep(scorer, self.eps_range_, self.min_samples_range_, budget)
-        if self.min_samples_range is None and (high := scorer.fitness.coarser(trials[0])):
+        trials = sweep(fitness, self.eps_range_, *self.min_samples_range_, budget)
+        is_open = self.min_samples_range is None
+        if is_open and isinstance(fitness, Agreement) and (high := fitness.coarser(trials[0])):
             self.index_.max_min_samples = high
-            trials += sweep(scorer, self.eps_range_, (high, high), budget)
+            trials += sweep(fitness, self.eps_range_, high, high, budget)
             trials = sorted(trials, key=lambda trial: round(trial["fitness"], 10))[:budget]
         return trials
 
-    def _optimize(self, scorer: Scorer, budget: int) -> list[Terms]:
+    def _optimize(self, fitness: Fitness, budget: int) -> list[Terms]:
         trials: list[Terms] = []
         low, high = self.min_samples_range_
 
-        def fitness(positions: NDArray) -> list[float]:
+        def objective(positions: NDArray) -> list[float]:
             # Flooring [low, high + 1) gives each whole number equal room.
             all_min_samples = np.minimum(positions[:, 1].astype(int), high).tolist()
             all_eps = np.exp(positions[:, 0]).clip(*self.eps_range_).tolist()
             self.index_.hierarchy.prepare(all_min_samples)
-            trials.extend(map(scorer.trial, all_eps, all_min_samples))
+            trials.extend(map(fitness.trial, all_eps, all_min_samples))
             return [trial["fitness"] for trial in trials[-len(positions) :]]
 
-        minimize(
-            fitness,
-            [np.log(self.eps_range_[0]), low],
-            [np.log(self.eps_range_[1]), high + 1],
-            optimizer=self.optimizer,
-            max_evaluations=budget,
-            patience=self.patience,
-            tolerance=self.tolerance,
-            random_state=self.random_state,
-        )
+        lower, upper = zip(np.log(self.eps_range_), (low, high + 1), strict=True)
+        shared = "optimizer", "patience", "tolerance", "random_state"
+        options = {name: getattr(self, name) for name in shared}
+        minimize(objective, lower, upper, max_evaluations=budget, **options)
         return trials
 
     def _check_search(self) -> None:

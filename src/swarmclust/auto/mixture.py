@@ -1,7 +1,6 @@
-"""Two ways to improve a partition around centres: k-means, and a mixture of Student's t.
+"""A mixture of Student's t, whose heavy tails spend no components on outliers and skew.
 
-A fit runs dozens of each on a few thousand rows, where a library call's overhead would dominate.
-A Gaussian mixture would also spend its components on outliers and skew, which heavy tails do not.
+A fit runs dozens of them on a few thousand rows, where a library call's overhead would dominate.
 """
 
 from functools import cache
@@ -15,25 +14,6 @@ RIDGE = 1e-3  # Of the mean variance, so that a constant column cannot collapse 
 TOLERANCE = 1e-3  # Nats for each row and column.
 
 _lower_triangle = cache(np.tril_indices)
-
-
-def centres_of(points: NDArray, labels: NDArray) -> NDArray:
-    is_member = labels == np.flatnonzero(np.bincount(labels))[:, None]
-    return is_member @ points / is_member.sum(axis=1, keepdims=True)
-
-
-def k_means(points: NDArray, centres: NDArray) -> NDArray:
-    """Lloyd's algorithm, until hardly a row changes its cluster."""
-    labels = np.full(len(points), -1)
-    for _ in range(ITERATIONS):
-        previous, labels = (
-            labels,
-            (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1),
-        )
-        if np.mean(labels != previous) < TOLERANCE:
-            break
-        centres = centres_of(points, labels)
-    return labels
 
 
 def quadratic_terms(points: NDArray) -> NDArray:
@@ -79,8 +59,8 @@ def _components(sums: NDArray, sizes: NDArray, width: int) -> tuple[NDArray, NDA
     """The coefficients of each component's squared distance, and its log density at the centre."""
     centres, scatters = moments_of(sums, width)
     common = scatters.sum(axis=0) / sizes.sum()
-    # A small cluster borrows rows' worth of the common shape, or it would overfit its own.
-    shapes = (scatters + 2 * width * common) / (sizes + 2 * width)[:, None, None]
+    # Each entry of the common shape counts as one more row, or a small cluster would overfit.
+    shapes = (scatters + common.size * common) / (sizes + common.size)[:, None, None]
     shapes += np.eye(width) * (RIDGE * np.trace(common) / width + 1e-12)
     whiten = np.linalg.inv(np.linalg.cholesky(shapes))
     affine = np.concatenate([-whiten @ centres[:, :, None], whiten], axis=2)
