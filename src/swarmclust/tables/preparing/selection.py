@@ -23,6 +23,8 @@ MOST_POINTS = 7
 # Fewer columns always look a little cleaner, so the first choice stands unless it loses by this.
 MARGIN = 0.1
 BINS = 128
+# A value that is this many times as common as the next stands out from its column.
+SPIKE = 3
 # Degrees 1 to 4 of a column's ranks follow a trend, a bend, and up to five groups in any order.
 TERMS = 4
 # Each column is compared with this many, which keeps the cost linear in the columns.
@@ -85,12 +87,20 @@ def _choices(rows: pd.DataFrame, measured: list[str], required: set[str]) -> lis
 
     numbers, categories = related(order[order.isin(measured)]), related(order.drop(measured))
     found = [numbers, categories, related(order) if categories else set()]
-    if len(set(continuous) - numbers) <= len(numbers) > 0:  # A few others may do no harm.
-        found.insert(0, numbers.union(continuous))
+    # A few others may do no harm, unless a repeated value, such as 0, would cut the rows as a flag.
+    others = {name for name in continuous if name not in numbers and not _has_spike(rows[name])}
+    if len(others) <= len(numbers) > 0:
+        found.insert(0, numbers | others)
     if len(rows) < FEWEST_ROWS_TESTED or not any(found):
         found = [set(continuous) or set(measured) or set(rows)]
     distinct = dict.fromkeys(frozenset(names | required) for names in found if names)
     return [[name for name in rows if name in names] for names in distinct]
+
+
+def _has_spike(column: pd.Series) -> bool:
+    """Whether one value is far commoner than any other."""
+    commonest, second = column.value_counts().iloc[:2]
+    return bool(commonest > SPIKE * second)
 
 
 def chance_of_valley(column: pd.Series) -> float:
@@ -101,7 +111,7 @@ def chance_of_valley(column: pd.Series) -> float:
     """
     distinct, counts = np.unique(column.dropna(), return_counts=True)
     # One repeated value, such as the zeros of an amount, is no mode, nor are rounding's steps.
-    counts = np.where(counts > 3 * np.sort(counts)[-2], 1, counts)
+    counts = np.where(counts > SPIKE * np.sort(counts)[-2], 1, counts)
     # In a price list, neighbours' counts differ by more than chance (3/2 here), so rows weigh less.
     overdispersion = np.mean(np.diff(np.sqrt(counts), 2) ** 2) / 1.5
     values = np.repeat(distinct, counts)[:: max(int(overdispersion), 1)]
