@@ -57,7 +57,8 @@ class Example(NamedTuple):
 
     def judged(self, weights: fitness.Weights) -> Judgement:
         known = np.empty(0), self.found_by, self.agreement.astype(float), self.smallest
-        return Judgement(*known, inputs := self.inputs(weights), fitness.evaluate(weights, inputs))
+        inputs = self.inputs(weights)
+        return Judgement(*known, inputs, *fitness.evaluate(weights, inputs))
 
 
 def quality(labels: NDArray, y: NDArray) -> tuple[float, float, float]:

@@ -102,10 +102,10 @@ def build_pool(summary: Summary, wanted: tuple[int, ...] = ()) -> Pool:
             return made
         is_member = (cut := fcluster(merges, count, "maxclust")) == np.unique(cut)[:, None]
         centres = is_member @ axes[::step] / is_member.sum(axis=1, keepdims=True)
-        by_centres = vq(axes, kmeans(axes[:: 1 + step // 4], centres, thresh=1e-4)[0])[0]
-        made.append(("k-means", by_centres))
-        width = min(count + 4, MIXTURE_AXES, axes.shape[1])
-        starts = [(by_centres, width)] + [(by_centres, count)] * (count < min(width, 8))
+        made.append(("k-means", by_centres := _k_means(axes, centres, 1 + step // 4)))
+        starts = [(by_centres, width := min(count + 4, MIXTURE_AXES, axes.shape[1]))]
+        if count < min(width, 8):  # Many axes of noise can trap k-means, so try the leading few.
+            starts.append((_k_means(axes[:, :count], centres[:, :count], 1 + step // 4), count))
         if count < len(values):
             made.append(("diffusion map", _diffusion_cut(values, vectors, count)[patch]))
             starts.append((made[-1][1], width))
@@ -122,6 +122,10 @@ def build_pool(summary: Summary, wanted: tuple[int, ...] = ()) -> Pool:
     found_by = np.array([[family in these for family in FAMILIES] for these in distinct.values()])
     found_by[0] = False  # Whether a method happens to collapse is too chancy to learn from.
     return Pool(labels, found_by, values, trees)
+
+
+def _k_means(points: NDArray, centres: NDArray, step: int) -> NDArray:
+    return vq(points, kmeans(points[::step], centres, thresh=1e-4)[0])[0]
 
 
 def _diffusion_cut(values: NDArray, vectors: NDArray, count: int) -> NDArray:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import Tags
@@ -215,7 +215,7 @@ class AutoCluster(ClusterMixin, BaseEstimator):
         self._reaches, self._sureness = standing(summary, judgement, beliefs, labels)
         self.labels_, self.probabilities_ = self._label(*self._nearest)
         self.n_clusters_ = int(self.labels_.max()) + 1
-        self.structure_, self.confidence_ = judgement.structure, expit(judgement.outputs[winner, 1])
+        self.structure_, self.confidence_ = judgement.structure, judgement.expected_ari[winner]
         self.verdict_ = judgement.verdict(winner, len(self.labels_))
         is_density = self.method != "centres" and self._is_by("density")[winner]
         method = "density" if is_density else "centres"

@@ -31,7 +31,7 @@ def deciding_measures(judgement: Judgement, winner: int, rival: int) -> list[str
     own, other = judgement.inputs[winner], judgement.inputs[rival]
     measure_of = np.r_[: len(NAMES), [-1] * len(CONTEXT), np.tile(np.arange(len(NAMES)), 3)]
     swapped = np.where(measure_of == np.arange(len(NAMES))[:, None], other, own)
-    scores = fitness.evaluate(fitness.shipped_weights(), swapped)[:, 0]
+    scores = fitness.evaluate(fitness.shipped_weights(), swapped)[0]
     return [NAMES[measure] for measure in np.argsort(scores)[:2]]
 
 

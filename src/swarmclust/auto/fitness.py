@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from swarmclust.auto.measures import NAMES
 
@@ -38,13 +39,12 @@ def network_inputs(
     return np.hstack([scores, finer, coarser, np.arcsinh(20 * (own.max(axis=0) - own)) / 2 - 1.5])
 
 
-def evaluate(weights: Weights, inputs: NDArray) -> NDArray:
-    """Three logits for each candidate, averaged over the networks.
+def evaluate(weights: Weights, inputs: NDArray) -> tuple[NDArray, ...]:
+    """Each candidate's score, its expected ARI with the true groups, and its borders' soundness.
 
-    They are its score, its expected ARI with the true groups, and the soundness of its borders,
-    which is 1 if none of them cuts through a true group.
+    The soundness is 1 if no border cuts through a true group. The networks' logits are averaged.
     """
     for layer in range(N_LAYERS):
         inputs = inputs.clip(0) if layer else inputs
         inputs = inputs @ weights[f"w{layer}"] + weights[f"b{layer}"][:, None]
-    return inputs.mean(axis=0)
+    return inputs.mean(axis=0)[:, 0], *expit(inputs.mean(axis=0)[:, 1:].T)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from swarmclust.auto import fitness
 from swarmclust.auto.candidates import build_pool
@@ -29,11 +29,9 @@ class Judgement(NamedTuple):
     agreement: NDArray
     smallest: NDArray  # The size of its smallest cluster.
     inputs: NDArray
-    outputs: NDArray
-
-    @property
-    def scores(self) -> NDArray:
-        return self.outputs[:, 0]
+    scores: NDArray
+    expected_ari: NDArray
+    soundness: NDArray
 
     @property
     def structure(self) -> float:
@@ -62,7 +60,7 @@ class Judgement(NamedTuple):
     def verdict(self, winner: int, n_rows: int) -> str:
         if not self.has_groups:
             return "too few rows" if n_rows < TOO_FEW else "none"
-        is_clear = winner and expit(self.outputs[winner, 2]) >= CLEAR
+        is_clear = winner and self.soundness[winner] >= CLEAR
         return "clear groups" if is_clear else "overlapping groups"
 
 
@@ -72,4 +70,4 @@ def judge(summary: Summary, wanted: tuple[int, ...] = ()) -> Judgement:
     inputs = fitness.network_inputs(weights, measure(clusters), clusters.counts, clusters.agreement)
     outputs = fitness.evaluate(weights, inputs)
     smallest = clusters.least(clusters.sizes)
-    return Judgement(pool.labels, pool.found_by, clusters.agreement, smallest, inputs, outputs)
+    return Judgement(pool.labels, pool.found_by, clusters.agreement, smallest, inputs, *outputs)

@@ -127,7 +127,7 @@ def _survey(points: NDArray, weights: NDArray) -> tuple[NDArray, ...]:
     counts *= np.ceil(FEWEST_OBSERVATIONS / counts[inliers].sum())
     # A point without copies moves only by a trace, which settles ties between distances.
     blur = np.where(counts >= 1.5, blur, 1e-3 * room[0])
-    links = _links(near[:, : NEIGHBOURS // 2])
+    links = _links(near[:, : NEIGHBOURS // 2], counts[:, None])
     community = communities(links + links.T, RESOLUTION)
     return inliers, *(values[inliers] for values in (counts, blur, spacing, community))
 
@@ -158,8 +158,10 @@ def _draw(expected: NDArray, rng: np.random.Generator) -> NDArray:
     return np.repeat(np.arange(len(expected)), np.diff(totals, prepend=0).astype(np.intp))
 
 
-def _links(heads: NDArray, weights: NDArray | None = None) -> sparse.csr_array:
+def _links(heads: NDArray, weights: NDArray) -> sparse.csr_array:
     n_points, count = heads.shape
-    values = np.ones(heads.size) if weights is None else weights.ravel()
-    starts = np.arange(n_points + 1) * count
+    values, starts = (
+        np.broadcast_to(weights, heads.shape).flatten(),
+        np.arange(n_points + 1) * count,
+    )
     return sparse.csr_array((values, heads.flatten(), starts), (n_points, n_points))

@@ -196,6 +196,8 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
 
     def _missed_target(self) -> str:
         wanted, found = self.target_clusters, self.n_clusters_
+        if self.fitness == "auto" and self.optimizer == "sweep":
+            return f"No setting searched gives {wanted} clusters. The nearest gives {found}."
         return f"The best setting found gives {found} clusters, not the {wanted} asked for."
 
     def _check_fitness(self, n_samples: int, weight: float, y: ArrayLike | None) -> None:
@@ -209,7 +211,7 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
         if wanted is None and self.fitness in UNSUPERVISED:
             raise ValueError(f"{name} needs target_clusters. Pass it, or use fitness='auto'.")
         if wanted is not None and check_count("target_clusters", wanted) > max(n_samples, weight):
-            raise ValueError(f"target_clusters={wanted} is more than the rows of X ({n_samples=}).")
+            raise ValueError(f"{wanted} clusters are more than the rows ({n_samples=}). Use fewer.")
         if self.fitness == "cd" and (y is None or np.shape(y) != (n_samples,)):
             raise ValueError(f"{name} needs labels, one per row. Call fit(X, y).")
         if self.fitness in UNSUPERVISED[1:] and self.metric == "precomputed":

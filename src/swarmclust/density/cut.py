@@ -22,15 +22,12 @@ def labels_at(neighbours: Neighbours, tree: ClusterTree, rank: NDArray, radius: 
         node = holder[basin[i]]
         first_core[node] = min(first_core[node], rank[i] if core[i] <= radius else n)
     # Marking and counting sorts the clusters in linear time.
-    number, count = np.zeros(n + 1, np.int32), 0
-    for node in range(len(holder)):
-        number[first_core[node]] = 1
+    number, count = np.zeros(n + 1, np.int64), 0
+    number[first_core] = 1
     for place in range(n):
         number[place], count = count, count + number[place]
     number[n] = -1
-    cluster, meets = np.empty(n_basins, np.int64), np.empty(n_basins)
-    for b in range(n_basins):
-        cluster[b], meets[b] = number[first_core[holder[b]]], death[holder[b]]
+    cluster, meets = number[first_core[holder[:n_basins]]], death[holder[:n_basins]]
 
     labels = np.empty(n, np.int64)
     for i in range(n):

@@ -116,7 +116,8 @@ def f_dbcv(
     search, apart = search_among(columns.T[inner]), np.full(len(sizes), np.inf)
     core, cluster = core[inner][search.order], cluster[inner][search.order].astype(np.int32)
     tails, heads, lengths = search.bridges(core, cluster)
-    np.minimum.at(apart, cluster[[tails, heads]], np.max([lengths, core[tails], core[heads]], 0))
+    reach = np.max([lengths, core[tails], core[heads]], axis=0)
+    np.minimum.at(apart, cluster[np.append(tails, heads)], np.tile(reach, 2))
     apart, inside = apart**power, inside**power
     validity = (apart - inside) / np.maximum(apart, inside).clip(1e-300) * (sizes > 1)
     return float(sizes @ validity / _check_copies(copies, np.size(labels)).sum())

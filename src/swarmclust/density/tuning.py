@@ -20,8 +20,6 @@ from swarmclust.density.steps import Range, default_eps_range
 from swarmclust.density.sweep import sweep
 from swarmclust.optimize import OPTIMIZERS, minimize
 
-DEFAULT_BUDGET = 2000
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TunesDBSCAN(BaseEstimator):
@@ -56,7 +54,7 @@ class TunesDBSCAN(BaseEstimator):
         self._fitness = fitness_on(index)
 
         search = self._sweep if self.optimizer == "sweep" else self._optimize
-        trials = search(self._fitness, self.max_evaluations or DEFAULT_BUDGET)
+        trials = search(self._fitness, self.max_evaluations or 2000)
         self._fitness.forget()
         self.trials_ = pd.DataFrame(trials)
         values = self.trials_["fitness"].to_numpy()
