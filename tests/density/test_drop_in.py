@@ -121,3 +121,10 @@ def test_weights_alone_can_make_groups(as_shares):
     weights = 1 + np.round(199 * np.exp(-(cdist(X, [[2, 2], [8, 3], [5, 8]]).min(axis=1) ** 2)))
     model = TunedDBSCAN().fit(X, sample_weight=weights / (weights.sum() if as_shares else 1))
     assert model.n_clusters_ == 3 and len(set(model.labels_[weights > 100])) == 3
+
+
+@pytest.mark.parametrize("fitness", ["nk+db", "nk+sil", "nk+dbcv", "cd"])
+def test_a_fitness_that_counts_rows_refuses_fractions_of_them(fitness):
+    X, y, _ = table(0)
+    with pytest.raises(ValueError, match="sample_weight must be whole"):
+        TunedDBSCAN(3, fitness=fitness).fit(X, y, sample_weight=1.5)

@@ -138,7 +138,7 @@ def _standard_form(points: NDArray) -> tuple[NDArray, float]:
     quantiles = np.quantile(varying, [0.125, 0.5, 0.875], axis=0, method="lower")
     offsets = varying - quantiles[1]
     unit = np.abs(quantiles - quantiles[1]).max() or np.abs(offsets).max() or 1.0
-    # A key that differs even between flags that are set equally often.
+    # A key that differs even between flags that are set equally often, and that no outlier rules.
     sizes = np.tanh(np.abs(offsets / unit))
     return offsets[:, np.argsort(-np.sqrt(sizes.sum(axis=1)) @ sizes, kind="stable")] / unit, unit
 
@@ -160,8 +160,6 @@ def _draw(expected: NDArray, rng: np.random.Generator) -> NDArray:
 
 def _links(heads: NDArray, weights: NDArray) -> sparse.csr_array:
     n_points, count = heads.shape
-    values, starts = (
-        np.broadcast_to(weights, heads.shape).flatten(),
-        np.arange(n_points + 1) * count,
-    )
+    values = np.broadcast_to(weights, heads.shape).flatten()
+    starts = np.arange(n_points + 1) * count
     return sparse.csr_array((values, heads.flatten(), starts), (n_points, n_points))

@@ -113,7 +113,7 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
         weights = check_sample_weight(sample_weight, len(rows))
         if weights.sum() < 2:  # No setting could use shares as they are.
             weights = weights / weights[weights > 0].mean()
-        self._check_fitness(len(rows), weights.sum(), y)
+        self._check_fitness(weights, y)
         counted = slice(None) if weights.all() else np.flatnonzero(weights)
         self._columns = counted if self.metric == "precomputed" else slice(None)
         train = rows[counted][:, self._columns]
@@ -182,7 +182,7 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
         check_is_fitted(self, "labels_")
         chosen = self.eps_, self.min_samples_
         sentences = [explain.outcome(self.index_, chosen, self.eps_interval_, self.assign_noise)]
-        sentences.append(explain.evidence(self._fitness, chosen, len(self.trials_)))
+        sentences.append(explain.evidence(self._fitness, chosen, self.trials_))
         if self.target_clusters not in (None, self.n_clusters_):
             sentences.append(self._missed_target())
         return " ".join(sentences)
@@ -200,20 +200,23 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
             return f"No setting searched gives {wanted} clusters. The nearest gives {found}."
         return f"The best setting found gives {found} clusters, not the {wanted} asked for."
 
-    def _check_fitness(self, n_samples: int, weight: float, y: ArrayLike | None) -> None:
+    def _check_fitness(self, weights: NDArray, y: ArrayLike | None) -> None:
         if callable(self.fitness):
             with_n_clusters(self.fitness, self.target_clusters)
         else:
             check_choice("fitness", self.fitness, ("auto", *UNSUPERVISED, "cd"))
         check_flag("squared", self.squared)
         check_choice("one_cluster", self.one_cluster, ONE_CLUSTER)
-        wanted, name = self.target_clusters, f"fitness={self.fitness!r}"
+        wanted, name, n_samples = self.target_clusters, f"fitness={self.fitness!r}", len(weights)
+        most = max(n_samples, weights.sum())
         if wanted is None and self.fitness in UNSUPERVISED:
             raise ValueError(f"{name} needs target_clusters. Pass it, or use fitness='auto'.")
-        if wanted is not None and check_count("target_clusters", wanted) > max(n_samples, weight):
+        if wanted is not None and check_count("target_clusters", wanted) > most:
             raise ValueError(f"{wanted} clusters are more than the rows ({n_samples=}). Use fewer.")
         if self.fitness == "cd" and (y is None or np.shape(y) != (n_samples,)):
             raise ValueError(f"{name} needs labels, one per row. Call fit(X, y).")
+        if self.fitness in (*UNSUPERVISED[1:], "cd") and (weights % 1).any():
+            raise ValueError(f"{name} counts rows, so sample_weight must be whole numbers.")
         if self.fitness in UNSUPERVISED[1:] and self.metric == "precomputed":
             raise ValueError(f"{name} needs coordinates, not metric='precomputed'.")
 

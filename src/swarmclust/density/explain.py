@@ -39,14 +39,12 @@ def outcome(index: DBSCANIndex, chosen: Setting, interval: Range, assign_noise: 
     )
 
 
-def evidence(fitness: Fitness, chosen: Setting, n_trials: int) -> str:
+def evidence(fitness: Fitness, chosen: Setting, trials: pd.DataFrame) -> str:
     """Why this setting won. By default, that is how well it shows the groups in the rows."""
-    trial = fitness.trial(*chosen)
     if not isinstance(fitness, Agreement):
-        return (
-            f"Of {n_trials:,} settings scored, it has the lowest fitness, {trial['fitness']:.4g}."
-        )
-    groups = _counted(len(fitness.peaks), "group")
+        best = trials["fitness"].min()
+        return f"Of {len(trials):,} settings scored, it has the lowest fitness, {best:.4g}."
+    trial, groups = fitness.trial(*chosen), _counted(len(fitness.peaks), "group")
     belief = f"The rows most likely form {groups}."
     if not fitness.verdict.endswith("groups"):
         belief = f"The rows show no sign of separate groups, and were taken as {groups}."

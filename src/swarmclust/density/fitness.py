@@ -92,22 +92,17 @@ class Unsupervised(Fitness):
         return {"fitness": thesis.f_nk(k, wanted, steps.n_noise, n_rows)}
 
     def label_terms(self, labels: NDArray, step_part: float) -> Terms:
-        X, copies, squared, one = (
-            self.index.points,
-            self.index.copies,
-            self.squared,
-            self.one_cluster,
-        )
+        X, copies = self.index.points, self.index.copies
         if self.name == "nk+db":
-            db = f_db(X, labels, squared=squared, one_cluster=one, copies=copies)
+            db = f_db(X, labels, squared=self.squared, one_cluster=self.one_cluster, copies=copies)
             return {"f_db": db, "fitness": thesis.f_usp(db, step_part)}
         if self.name == "nk+sil":
             kept = _stratified_sample(labels) if len(labels) > MOST_PAIRED else slice(None)
-            sil = f_sil(X[kept], labels[kept], one_cluster=one, copies=copies[kept])
+            sil = f_sil(X[kept], labels[kept], one_cluster=self.one_cluster, copies=copies[kept])
             return {"f_sil": sil, "fitness": thesis.f_usp(-sil, step_part)}
         # In the order of the rows, which decides DBCV's ties.
         kept = pd.unique(self.index.point_of_row)[:: 1 + (len(labels) - 1) // MOST_PAIRED]
-        dbcv = f_dbcv(X[kept], labels[kept], squared=squared, copies=copies[kept])
+        dbcv = f_dbcv(X[kept], labels[kept], squared=self.squared, copies=copies[kept])
         return {"f_dbcv": dbcv, "fitness": thesis.f_usp(-dbcv, step_part)}
 
 

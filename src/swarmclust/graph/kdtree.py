@@ -57,8 +57,7 @@ class TreeSearch(NeighbourSearch):
 
     def bridges(self, core: NDArray, component: NDArray) -> Edges:
         """Borůvka's algorithm: every component takes its shortest exit, until one is left."""
-        floor = core * core  # No exit from a point is shorter than this, now or later.
-        rounds = []
+        rounds, floor = [], core * core  # No exit from a point is shorter, now or later.
         while (count := int(component.max()) + 1) > 1:
             exits = partial(_find_exits, self.boxes, self._parts(core, component), count, floor)
             partner = np.concatenate(in_spans(exits, len(core), LONG_TASK, "spanning tree"))
