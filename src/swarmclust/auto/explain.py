@@ -19,11 +19,10 @@ VERDICTS = {
 
 
 def describe(judgement: Judgement, candidate: int) -> str:
-    """Such as "3 clusters by k-means"."""
+    """Such as "3 clusters (from k-means)"."""
     count = judgement.labels[candidate].max() + 1
-    families = list(compress(FAMILIES, judgement.found_by[candidate]))
-    source = f" (from {', '.join(families)})" if families else ""
-    return f"{count:,} clusters{source}" if count > 1 else "a single cluster"
+    families = ", ".join(compress(FAMILIES, judgement.found_by[candidate]))
+    return f"{count:,} clusters (from {families})" if count > 1 else "a single cluster"
 
 
 def deciding_measures(judgement: Judgement, winner: int, rival: int) -> list[str]:

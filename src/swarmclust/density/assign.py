@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmclust._runtime import spans
+from swarmclust._runtime import kernel, spans
 from swarmclust.density.index import DBSCANIndex
 from swarmclust.graph.kdtree import TreeSearch
 from swarmclust.graph.neighbours import NeighbourSearch
@@ -50,15 +50,23 @@ def nearest_core_labels(index: DBSCANIndex, eps: float, min_samples: int) -> NDA
     """Every point in its nearest core point's cluster."""
     labels, is_core = index.point_labels(eps, min_samples), index.is_core(eps, min_samples)
     if is_core.any():
-        near, distances = index.hierarchy.neighbours
-        is_listed = is_core[near]
-        nearest = np.take_along_axis(distances, is_listed.argmax(axis=1)[:, None], axis=1)
-        # Of two that are equally near, the lower label wins.
-        is_listed &= distances == nearest
-        labels = labels[near].min(axis=1, where=is_listed, initial=len(labels))
-        if len(rest := np.flatnonzero(labels == len(labels))):
+        labels = _nearest_listed(*index.hierarchy.neighbours, is_core, labels)
+        if len(rest := np.flatnonzero(labels < 0)):
             labels[rest] = LabelledPoints(index, is_core, labels).nearest(index.points[rest])[0]
     return labels
+
+
+@kernel()
+def _nearest_listed(near: NDArray, lengths: NDArray, is_core: NDArray, labels: NDArray) -> NDArray:
+    """−1 where the neighbour list does not settle it. Of two equally near, the lower label."""
+    found = np.full(len(near), -1)
+    for i in range(len(near)):
+        for slot, j in enumerate(near[i]):
+            if found[i] >= 0 and lengths[i, slot] > lengths[i, slot - 1]:
+                break
+            if is_core[j] and not 0 <= found[i] < labels[j]:
+                found[i] = labels[j]
+    return found
 
 
 def flooded_labels(index: DBSCANIndex, eps: float, min_samples: int) -> NDArray:

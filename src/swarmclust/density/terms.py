@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from swarmclust._checks import check_choice, check_count, check_flag, check_rows
 from swarmclust._runtime import kernel, spans
-from swarmclust.graph.metrics import search_among
 from swarmclust.graph.neighbours import in_spans
 from swarmclust.papers import thesis
 
@@ -112,12 +111,7 @@ def f_dbcv(
         kept = np.bincount(parent[1:], minlength=len(edge)) > (edge == np.inf)
         inner[own] = kept = kept | (len(edge) < 3)
         inside[c] = edge[1:][(kept & kept[parent])[1:] | (kept.sum() < 2)].max(initial=0)
-    # A cluster's least mutual reachability to another is an edge of their spanning tree.
-    search, apart = search_among(columns.T[inner]), np.full(len(sizes), np.inf)
-    core, cluster = core[inner][search.order], cluster[inner][search.order].astype(np.int32)
-    tails, heads, lengths = search.bridges(core, cluster)
-    reach = np.max([lengths, core[tails], core[heads]], axis=0)
-    np.minimum.at(apart, cluster[np.append(tails, heads)], np.tile(reach, 2))
+    apart = _separations(columns[:, inner].copy(), core[inner], cluster[inner])
     apart, inside = apart**power, inside**power
     validity = (apart - inside) / np.maximum(apart, inside).clip(1e-300) * (sizes > 1)
     return float(sizes @ validity / _check_copies(copies, np.size(labels)).sum())
@@ -187,7 +181,7 @@ def _distances_from(columns: NDArray, i: int) -> NDArray:
         value = column[i]
         for j in range(len(squares)):
             squares[j] += (column[j] - value) ** 2
-    return np.sqrt(squares)
+    return np.sqrt(squares, squares)
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -233,3 +227,13 @@ def _reachability_tree(columns: NDArray, weights: NDArray, power: int) -> tuple[
             following = j if edge[j] < edge[following] else following
         waiting.remove(i := following)
     return core, parent, edge
+
+
+@kernel()
+def _separations(columns: NDArray, core: NDArray, cluster: NDArray) -> NDArray:
+    """Each cluster's least mutual reachability to a row of another."""
+    apart = np.full(cluster.max() + 1, np.inf)
+    for i, home in enumerate(cluster):
+        reach = np.maximum(_distances_from(columns, i), core)[cluster != home].min()
+        apart[home] = min(apart[home], max(reach, core[i]))
+    return apart
