@@ -76,7 +76,7 @@ class TunedDBSCAN(ClusterMixin, TunesDBSCAN):
     eps_, min_samples_ : float, int
         The chosen setting, in the metric's own units.
     eps_interval_ : (float, float)
-        Every `eps` between these gives the same labels. It may end at infinity.
+        Every `eps` from the first to just below the second, which may be infinite, gives `labels_`.
     n_clusters_ : int
     core_sample_indices_, components_ : ndarray
         The core rows' numbers, and those rows.

@@ -35,7 +35,7 @@ def outcome(index: DBSCANIndex, chosen: Setting, interval: Range, assign_noise: 
     return (
         f"eps={eps} and min_samples={min_samples} give {_counted(count, 'cluster')} and leave "
         f"{noise:,.0f} of {index.n_rows:,.0f} rows as noise{assigned}. "
-        f"Any eps from {low:.{digits}g} {upto} gives the same labels."
+        f"Any eps from about {low:.{digits}g} {upto} gives the same labels."
     )
 
 
@@ -50,7 +50,7 @@ def evidence(fitness: Fitness, chosen: Setting, trials: pd.DataFrame) -> str:
         belief = f"The rows show no sign of separate groups, and were taken as {groups}."
     n_missed = len(fitness.peaks) - int(trial["n_clusters"] - trial["n_strays"])
     return (
-        f"{belief} The best setting searched overlaps that by {trial['agreement']:.0%}."
+        f"{belief} The best setting searched matches that by {trial['agreement']:.0%}."
         + f" It leaves {_counted(n_missed, 'group')} without a cluster." * (n_missed > 0)
         + f" {int(trial['n_strays']):,} of its clusters match no group." * bool(trial["n_strays"])
     )

@@ -77,7 +77,8 @@ def minimize(
     lower, upper : array-like of shape (d,)
         The box. A coordinate whose bounds are equal stays fixed.
     optimizer : str or Optimizer
-        A name in `OPTIMIZERS`, or a configured optimizer such as ``PSO(size=50)`` or an `Adapter`.
+        A name in `swarmclust.optimize.OPTIMIZERS`, an optimizer such as ``PSO(size=50)``, or an
+        `Adapter`.
     max_evaluations : int
         The budget. The last batch is cut so that it is spent exactly.
     random_state : int, numpy Generator or RandomState, optional
@@ -91,6 +92,7 @@ def minimize(
     Returns
     -------
     Result
+        With the best point `x`, its `fitness`, and `history`, `n_evaluations` and `stop_reason`.
     """
     if not callable(objective):
         raise ValueError(f"objective must be a function of a batch of points, not {objective!r}.")

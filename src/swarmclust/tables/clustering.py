@@ -22,7 +22,7 @@ from swarmclust.tables.reporting.profiles import Profiles, describe, percent
 
 VERDICTS = {
     "clear groups": "Clear groups. Few rows lie near a border between them.",
-    "overlapping groups": "Overlapping groups. A row with a low confidence could be in another.",
+    "overlapping groups": "Overlapping groups. A row of low confidence may belong to another one.",
     "none": "No groups. The evidence for any is too weak. To divide the rows anyway, give {k}.",
     "too few rows": "Too few rows to tell. There may be groups that more rows would show.",
     "imposed": "No natural groups. These clusters are only one way of dividing the rows.",
@@ -166,6 +166,8 @@ class Clustering:
             count = counted(self.alternatives["clusters"][model.rival_], "cluster")
             rival = option("alternative", model.rival_)
             line += f" This is uncertain. A close rival has {count}; see {rival}."
+        if self.alternative:
+            line += f" This is alternative {self.alternative}, not the method's own choice."
         return [line]
 
     def summary(self) -> str:
