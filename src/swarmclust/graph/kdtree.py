@@ -230,24 +230,21 @@ def _core_squares(boxes: Boxes, copies_before: NDArray, min_samples: int, span: 
     ring, weights, last = np.empty(len(points) + 1), np.empty(len(points) + 1), 0.0
     for i in range(span.start, span.stop):
         step = np.sqrt(_square(points, i, points, i - 1)) if i > span.start else np.inf
-        for reach in step / 8, step:  # The narrow ring nearly always holds the answer.
-            inner, outer = max(last - reach, 0) ** 2 * (1 - 1e-9), (last + reach) ** 2 * (1 + 1e-9)
-            stack[0], top, count, held = 0, 1, 0.0, 0
-            while top:
-                v, top = stack[top - 1], top - 1
-                nearest, furthest = _span(lows, highs, v, points, i)
-                if furthest < inner:
-                    count += copies_before[stops[v]] - copies_before[starts[v]]
-                elif nearest <= outer and 2 * v + 1 < len(starts):
-                    top = _push_children(stack, top, v, True)
-                elif nearest <= outer:
-                    for j in range(starts[v], stops[v]):
-                        square = _square(points, i, points, j)
-                        ring[held], weights[held] = square, copies_before[j + 1] - copies_before[j]
-                        count += weights[held] * (square < inner)
-                        held += (inner <= square) & (square <= outer)
-            if count < min_samples <= count + weights[:held].sum():
-                break
+        inner, outer = max(last - step, 0) ** 2 * (1 - 1e-9), (last + step) ** 2 * (1 + 1e-9)
+        stack[0], top, count, held = 0, 1, 0.0, 0
+        while top:
+            v, top = stack[top - 1], top - 1
+            nearest, furthest = _span(lows, highs, v, points, i)
+            if furthest < inner:
+                count += copies_before[stops[v]] - copies_before[starts[v]]
+            elif nearest <= outer and 2 * v + 1 < len(starts):
+                top = _push_children(stack, top, v, True)
+            elif nearest <= outer:
+                for j in range(starts[v], stops[v]):
+                    square = _square(points, i, points, j)
+                    ring[held], weights[held] = square, copies_before[j + 1] - copies_before[j]
+                    count += weights[held] * (square < inner)
+                    held += (inner <= square) & (square <= outer)
         found[i - span.start] = _select(ring, weights, held, min_samples - count)
         last = np.sqrt(found[i - span.start])
     return found
