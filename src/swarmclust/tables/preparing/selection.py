@@ -11,7 +11,7 @@ from scipy.special import bdtr, chdtri
 
 from swarmclust.auto import AutoCluster
 from swarmclust.tables.preparing.kinds import FEW_VALUES, Kind
-from swarmclust.tables.preparing.pipeline import fit_preparation, knees_of, take_logs
+from swarmclust.tables.preparing.pipeline import MANY_COLUMNS, fit_preparation, knees_of, take_logs
 
 SIGNIFICANCE = 0.01
 MOST_ROWS_TESTED = 5000
@@ -87,8 +87,9 @@ def _choices(rows: pd.DataFrame, measured: list[str], required: set[str]) -> lis
 
     numbers, categories = related(order[order.isin(measured)]), related(order.drop(measured))
     found = [numbers, categories, related(order) if categories else set()]
-    # A few others may do no harm, unless a repeated value, such as 0, would cut the rows as a flag.
-    others = {name for name in continuous if name not in numbers and not _has_spike(rows[name])}
+    # A few others may do no harm. Among few columns, one with many zeros would cut like a flag.
+    is_wide = len(numbers) >= MANY_COLUMNS
+    others = {name for name in set(continuous) - numbers if is_wide or not _has_spike(rows[name])}
     if len(others) <= len(numbers) > 0:
         found.insert(0, numbers | others)
     if len(rows) < FEWEST_ROWS_TESTED or not any(found):
