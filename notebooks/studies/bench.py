@@ -93,7 +93,10 @@ class Bench:
             f"{name}_history", lambda: history.history_table(_name_scaling(run()))
         )
         self.runs, self.history = runs, steps
-        outputs.recheck(runs, *experiment[:2], sample=len(experiment[1]))
+        # CMA-ES samples along eigenvectors, which another processor's rounding turns at once.
+        portable = {name: method for name, method in experiment[1].items() if "cmaes" not in name}
+        if portable:
+            outputs.recheck(runs, experiment[0], portable, sample=len(portable))
         self.outcomes: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
         self.budget = int(self.runs["max_evaluations"].max())
 
