@@ -20,30 +20,41 @@ def adjusted_rand_index(both: NDArray, first: NDArray, second: NDArray) -> NDArr
 
 def agreement_between(partitions: NDArray) -> NDArray:
     """(n_partitions, n_rows) to the ARI of each two, with noise as one more label."""
-    compared = partitions[:, even_sample(partitions.shape[1], COMPARED_ROWS)]
+    compared = partitions[:, even_sample(partitions.shape[1], COMPARED_ROWS)] + 1
     n_rows = compared.shape[1]
-    n_labels = compared.max() + 2
-    contingency = np.zeros((n_labels, n_labels), np.int16)
-    together = np.empty((len(compared), len(compared)))
-    _count_pairs(np.ascontiguousarray(compared + 1), contingency, together)
-    together /= n_rows * (n_rows - 1) / 2
+    counts = compared.max(axis=1) + 1
+    stops = np.cumsum(counts)
+    is_member = np.zeros((n_rows, stops[-1]), np.int8)
+    is_member[np.arange(n_rows), compared + (stops - counts)[:, None]] = 1
+
+    squares = np.zeros((len(compared), stops[-1]), np.int32)
+    tables = np.empty((counts.max(), stops[-1]), np.int16)
+    _sum_squared_cells(np.ascontiguousarray(compared), is_member, stops, tables, squares)
+    lower = np.add.reduceat(squares, stops - counts, axis=1)
+    together = (np.maximum(lower, lower.T) - n_rows) / (n_rows * (n_rows - 1))
     own = together.diagonal()
     return adjusted_rand_index(together, own, own[:, None])
 
 
 @kernel()
-def _count_pairs(partitions: NDArray, contingency: NDArray, together: NDArray) -> None:
-    """For each two partitions, enter how many pairs of rows are `together` in both.
+def _sum_squared_cells(
+    partitions: NDArray, is_member: NDArray, stops: NDArray, tables: NDArray, squares: NDArray
+) -> None:
+    """Enter the `squares` of each partition's contingency tables, summed down each column.
 
-    `contingency` is a table of zeros to work in.
+    `is_member` has a column for each cluster of each partition, and those of one partition end at
+    its entry in `stops`. Adding up its rows fills the `tables` with all earlier partitions at once,
+    which the processor does for many cells in one step.
     """
-    for a in range(len(partitions)):
-        for b in range(a + 1):
-            first, second = partitions[a], partitions[b]
-            n_pairs = 0
-            for row in range(len(first)):  # A row pairs with each earlier one in its cell.
-                n_pairs += contingency[first[row], second[row]]
-                contingency[first[row], second[row]] += 1
-            for row in range(len(first)):
-                contingency[first[row], second[row]] = 0
-            together[a, b] = together[b, a] = n_pairs
+    for number, labels in enumerate(partitions):
+        width = stops[number]
+        n_labels = width - (stops[number - 1] if number else 0)
+        tables[:n_labels, :width] = 0
+        for row, label in enumerate(labels):
+            cells, memberships = tables[label], is_member[row]
+            for cluster in range(width):
+                cells[cluster] += memberships[cluster]
+        sums = squares[number]
+        for cells in tables[:n_labels]:
+            for cluster in range(width):
+                sums[cluster] += cells[cluster] * cells[cluster]

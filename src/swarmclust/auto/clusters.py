@@ -78,7 +78,7 @@ class Clusters:
         self.cuts = np.zeros(len(self.sizes))
         self.saddles = np.full(len(self.sizes), -np.inf)
         links = graph.indptr, graph.indices, graph.data
-        _survey_borders(self._cluster_of, links, density, self.cuts, self.saddles)
+        _survey_borders(self._cluster_of.T.copy(), links, density, self.cuts, self.saddles)
 
         centres = self.centres[:, :PROFILE_AXES].copy()
         nearest = [_nearest_other(own) for own in np.split(centres, self._starts[1:])]
@@ -127,17 +127,26 @@ def _nearest_other(centres: NDArray) -> NDArray:
 def _survey_borders(
     cluster_of: NDArray, links: tuple, density: NDArray, cuts: NDArray, saddles: NDArray
 ) -> None:
-    """Add the links out of each cluster to its `cuts`, and raise its `saddles` to their density."""
+    """Add the links out of each cluster to its `cuts`, and raise its `saddles` to their density.
+
+    `cluster_of` is (n_observations, n_candidates), so that a link is tested for all at once.
+    """
     starts, heads, weights = links
-    for partition in cluster_of:
-        for tail, own in enumerate(partition):
-            if own < 0:
-                continue
-            for link in range(starts[tail], starts[tail + 1]):
-                head = heads[link]
-                if partition[head] != own and partition[head] >= 0:
-                    cuts[own] += weights[link]
-                    saddles[own] = max(saddles[own], min(density[tail], density[head]))
+    leaving, highest = np.empty(cluster_of.shape[1]), np.empty(cluster_of.shape[1])
+    for tail, ours in enumerate(cluster_of):
+        leaving[:] = 0
+        highest[:] = -np.inf
+        for link in range(starts[tail], starts[tail + 1]):
+            theirs, weight = cluster_of[heads[link]], weights[link]
+            height = min(density[tail], density[heads[link]])
+            for candidate in range(len(ours)):
+                crosses = (theirs[candidate] != ours[candidate]) & (theirs[candidate] >= 0)
+                leaving[candidate] += weight * crosses
+                highest[candidate] = max(highest[candidate], height if crosses else -np.inf)
+        for candidate, own in enumerate(ours):
+            if own >= 0:
+                cuts[own] += leaving[candidate]
+                saddles[own] = max(saddles[own], highest[candidate])
 
 
 @kernel(fastmath=True)
