@@ -24,12 +24,13 @@ WIDE_BLUR, NARROW_BLUR = 0.55, 0.05
 def merge_copies(points: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
     """The distinct points in sorted order, and the total weight of each."""
     first_rows, point_of_row = distinct_rows(points)
-    points = points[first_rows]
+    points = points.take(first_rows, axis=0)
     weights = np.bincount(point_of_row, weights)
 
     cell_of_point = _cells_of_near_copies(points)
     _, firsts = np.unique(cell_of_point, return_index=True)
-    return points[np.sort(firsts)], np.bincount(cell_of_point, weights)[np.argsort(firsts)]
+    order = np.argsort(firsts)
+    return points.take(firsts[order], axis=0), np.bincount(cell_of_point, weights)[order]
 
 
 def _cells_of_near_copies(points: NDArray) -> NDArray:
@@ -48,7 +49,7 @@ def _cells_of_near_copies(points: NDArray) -> NDArray:
 
     def cells_at(resolution: float) -> NDArray:
         corners = np.round((points - centre) / (resolution * spread))
-        return np.unique((corners * mixture).sum(axis=1), return_inverse=True)[1]
+        return np.unique(np.einsum("ij,j->i", corners, mixture), return_inverse=True)[1]
 
     for resolution in RESOLUTIONS:
         cells = cells_at(resolution)

@@ -6,6 +6,7 @@ The match is a step function of `eps`, so a sweep finds its exact optimum withou
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from swarmclust._runtime import kernel
@@ -48,9 +49,8 @@ class Agreement(Fitness):
         self.targets, _ = label(scored, choice).of_rows()
         self.verdict = verdict_on(scored, choice.winner)
         sparseness = self.index.hierarchy.neighbours.distances[:, :16].sum(axis=1)
-        by_density = np.argsort(sparseness)
-        found, firsts = np.unique(self.targets[by_density], return_index=True)
-        self.peaks = by_density[firsts[found >= 0]]
+        densest = pd.Series(sparseness).groupby(self.targets).idxmin()
+        self.peaks = np.array(densest.loc[0:])
 
     def thinned(self, values: list[int]) -> list[int]:
         """On large data a geometric ladder of `min_samples` will do, as near ones hardly differ."""

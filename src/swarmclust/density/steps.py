@@ -97,8 +97,10 @@ def default_eps_range(index: DBSCANIndex) -> Range:
     """From half the smallest real distance to twice the `eps` that makes everything one cluster."""
     tree = index.tree(index.hierarchy.most)
     rounding = index.metric.to_euclidean(4 * index.metric.rounding)
+    listed = index.hierarchy.neighbours.distances
+    nearest = listed[:, :2][:, -1]  # The rest of a list matters only if this one is not real.
     smallest = np.inf
-    for distances in (index.hierarchy.neighbours.distances, tree.birth):
+    for distances in (nearest, listed[nearest <= rounding], tree.birth):
         smallest = distances.min(where=distances > rounding, initial=smallest)
     if smallest == np.inf:
         return 0.5, 2.0  # The rows are identical, so every `eps` is the same.

@@ -28,7 +28,7 @@ from swarmclust.graph.neighbours import (
 
 LEAF_SIZE = 16  # A leaf holds up to twice as many points.
 LONG_TASK = 16_384  # Points, for the searches in which each one learns from those before it.
-BUCKETS = 64  # Each round of `_select` keeps one of this many equal parts of a range.
+LUCKY_GUESSES = 8  # Interpolation seldom needs more. After that, every other guess bisects.
 STACK_SIZE = 64  # A walk holds one node for each level, and no tree in memory is this deep.
 RING_SLACK = 1e-9  # Widens a ring by far more than its radii are rounded.
 
@@ -51,6 +51,14 @@ class Parts(NamedTuple):
     component: NDArray[np.int32]  # (n_points,)
     lowest_core: NDArray[np.float64]  # (n_nodes,) The lowest `core` in the node.
     sole_component: NDArray[np.int32]  # (n_nodes,) −1 if the node holds several.
+
+
+class Ring(NamedTuple):
+    """Room for the points near a sphere, laid out so that the processor can take many at once."""
+
+    columns: NDArray[np.float64]  # (n_columns, n_points)
+    copies: NDArray[np.float64]  # (n_points,)
+    squares: NDArray[np.float64]  # (n_points,)
 
 
 class TreeSearch(NeighbourSearch):
@@ -99,7 +107,8 @@ class TreeSearch(NeighbourSearch):
         """Each point's core distance, where `min_samples` is too large to list the neighbours."""
         copies_before = np.append(0, np.cumsum(copies))
         find = partial(_core_squares, self.boxes, copies_before, min_samples)
-        squares = in_spans(find, len(copies), LONG_TASK, "densities")
+        n_leaves = (len(self.boxes.starts) + 1) // 2
+        squares = in_spans(find, n_leaves, LONG_TASK // LEAF_SIZE, "densities")
         return take_roots(np.concatenate(squares))
 
     def first_to_reach(
@@ -188,31 +197,62 @@ def _nearest(boxes: Boxes, queries: NDArray, indices: NDArray, squares: NDArray)
     points, starts, stops, lows, highs, axes = boxes
     stack = np.empty(STACK_SIZE, np.int64)
     last_slot = indices.shape[1] - 1
+    # The points within the bound wait here, since they are quicker to list in a rough order.
+    most_waiting = 3 * last_slot
+    waiting, order, tally = np.empty((3, most_waiting + 4 * LEAF_SIZE), np.int32)
+    waiting_squares = np.empty(len(waiting))
     for query in range(len(queries)):
         # Successive queries tend to be close, so the last one's neighbours give a first bound.
         bound = 0.0
         for slot in range(last_slot + 1):
             point = indices[query - 1, slot] if query else slot
             bound = max(bound, _square(queries, query, points, point))
-        n_filled = 0
+        n_filled = n_waiting = 0
         stack[0] = 0
         top = 1
         while top:
             top -= 1
             node = stack[top]
-            if _to_box(lows, highs, node, queries, query)[0] > bound:
-                continue
             left = 2 * node + 1
-            if left < len(starts):
+            if _to_box(lows, highs, node, queries, query)[0] > bound:
+                pass
+            elif left < len(starts):
                 axis = axes[node]
                 top = _push_children(stack, top, left, queries[query, axis] > highs[left, axis])
-                continue
-            for point in range(starts[node], stops[node]):
-                square = _square(queries, query, points, point)
-                if square <= bound:
-                    _insert(indices, squares, query, min(n_filled, last_slot), point, square)
-                    n_filled += 1
-                    bound = min(bound, squares[query, last_slot])
+            else:
+                for point in range(starts[node], stops[node]):
+                    waiting[n_waiting] = point
+                    waiting_squares[n_waiting] = square = _square(queries, query, points, point)
+                    n_waiting += square <= bound
+            if n_waiting > (most_waiting if top else 0):
+                _rough_order(waiting_squares, n_waiting, tally, order)
+                for place in range(n_waiting):
+                    square = waiting_squares[order[place]]
+                    if square <= bound:
+                        slot = min(n_filled, last_slot)
+                        _insert(indices, squares, query, slot, waiting[order[place]], square)
+                        n_filled += 1
+                        bound = min(bound, squares[query, last_slot])
+                n_waiting = 0
+
+
+@kernel(inline="always")
+def _rough_order(values: NDArray, count: int, tally: NDArray, order: NDArray) -> None:
+    """Counting sort of the first `count` values, in as many equal steps from 0 to the highest."""
+    highest = 1e-300
+    for item in range(count):
+        highest = max(highest, values[item])
+    scale = count / highest
+    for step in range(count + 2):
+        tally[step] = 0
+    for item in range(count):
+        tally[np.uint32(values[item] * scale) + 1] += 1
+    for step in range(count + 1):  # Now each is the place of its step's first value.
+        tally[step + 1] += tally[step]
+    for item in range(count):
+        own_step = np.uint32(values[item] * scale)
+        order[tally[own_step]] = item
+        tally[own_step] += 1
 
 
 @kernel()
@@ -313,79 +353,125 @@ def _first_to_reach(
 
 @kernel()
 def _core_squares(boxes: Boxes, copies_before: NDArray, min_samples: int, span: slice) -> NDArray:
-    """The squared core distance of each point in `span`.
+    """The squared core distances of the points in a `span` of leaves.
 
-    A core distance differs from the last point's by at most the step between the two. So whole
-    boxes are counted within that ring, and only the points on it are looked at. `copies_before`
-    is the running total of the copies, with shape (n_points + 1,).
+    Two places' core distances differ by at most the step between them. So a leaf's centre gets its
+    own from the last centre's, and the leaf's points get theirs from the centre's. Each time, only
+    the points on a ring are in doubt. `copies_before` is the running total of the copies, with
+    shape (n_points + 1,).
     """
     points, starts, stops, lows, highs, _ = boxes
-    stack = np.empty(STACK_SIZE, np.int64)
-    found = np.empty(span.stop - span.start)
-    ring_squares = np.empty(len(points) + 1)
-    ring_copies = np.empty(len(points) + 1)
-    last_core = 0.0
-    for point in range(span.start, span.stop):
-        step = np.sqrt(_square(points, point, points, point - 1)) if point > span.start else np.inf
-        inner = max(last_core - step, 0) ** 2 * (1 - RING_SLACK)
-        outer = (last_core + step) ** 2 * (1 + RING_SLACK)
-        rows_inside = 0.0
-        n_on_ring = 0
-        stack[0] = 0
-        top = 1
-        while top:
-            top -= 1
-            node = stack[top]
-            nearest, furthest = _to_box(lows, highs, node, points, point)
-            if nearest > outer:
-                continue
-            left = 2 * node + 1
-            if furthest < inner:
-                rows_inside += copies_before[stops[node]] - copies_before[starts[node]]
-            elif left < len(starts):
-                top = _push_children(stack, top, left, True)
-            else:
-                for other in range(starts[node], stops[node]):
-                    square = _square(points, point, points, other)
-                    copies = copies_before[other + 1] - copies_before[other]
-                    # To avoid a branch, every point is written, and one off the ring overwritten.
-                    ring_squares[n_on_ring] = square
-                    ring_copies[n_on_ring] = copies
-                    n_on_ring += (inner <= square) & (square <= outer)
-                    rows_inside += copies * (square < inner)
-        core_square = _select(ring_squares, ring_copies, n_on_ring, min_samples - rows_inside)
-        found[point - span.start] = core_square
-        last_core = np.sqrt(core_square)
+    leaves = range(len(starts) // 2 + span.start, len(starts) // 2 + span.stop)
+    first_point = starts[leaves.start]
+    found = np.empty(stops[leaves.stop - 1] - first_point)
+    ring = Ring(np.empty(points.shape[::-1]), np.empty(len(points)), np.empty(len(points)))
+    centres = np.zeros((2, points.shape[1]))  # This leaf's, and the last one's.
+    core = 0.0
+    for leaf in leaves:
+        for column in range(points.shape[1]):
+            centres[1, column] = centres[0, column]
+            centres[0, column] = (lows[leaf, column] + highs[leaf, column]) / 2
+        step = np.sqrt(_square(centres, 0, centres, 1)) if leaf > leaves.start else np.inf
+        size, rows_inside = _gather(boxes, copies_before, centres, core, step, ring)
+        core = np.sqrt(_core_square(centres[0], ring, size, min_samples - rows_inside))
+
+        # A point's sphere lies this far off at most, and its radius differs by as much again.
+        to_corner = np.sqrt(_to_box(lows, highs, leaf, centres, 0)[1])
+        size, rows_inside = _gather(boxes, copies_before, centres, core, 2 * to_corner, ring)
+        for point in range(starts[leaf], stops[leaf]):
+            square = _core_square(points[point], ring, size, min_samples - rows_inside)
+            found[point - first_point] = square
     return found
 
 
-@kernel(inline="always")
-def _select(values: NDArray, weights: NDArray, count: int, needed: float) -> float:
-    """The least of the first `count` values up to which the weights add up to `needed`.
+@kernel()
+def _gather(
+    boxes: Boxes, copies_before: NDArray, centres: NDArray, radius: float, reach: float, ring: Ring
+) -> tuple[int, float]:
+    """Fill the `ring` with the points that are within `reach` of a sphere around `centres[0]`.
 
-    Each round makes a histogram, and keeps the bucket with the answer. It overwrites both arrays.
+    It returns how many they are, and how many rows lie further in.
     """
-    totals = np.empty(BUCKETS + 1)
-    while True:
-        low, high = np.inf, 0.0
-        for item in range(count):
-            low = min(low, values[item])
-            high = max(high, values[item])
-        if high - low < 1e-300:  # Any closer, and the scale could overflow.
-            return high
-        scale = BUCKETS / (high - low)
-        totals[:] = 0.0
-        for item in range(count):
-            totals[np.uint64((values[item] - low) * scale)] += weights[item]
-        last_bucket = int((high - low) * scale)
-        bucket = 0
-        while bucket < last_bucket and totals[bucket] < needed:
-            needed -= totals[bucket]
-            bucket += 1
-        n_kept = 0
-        for item in range(count):
-            if int((values[item] - low) * scale) == bucket:
-                values[n_kept] = values[item]
-                weights[n_kept] = weights[item]
-                n_kept += 1
-        count = n_kept
+    points, starts, stops, lows, highs, _ = boxes
+    slack = RING_SLACK * (radius + reach)
+    inner = max(radius - reach - slack, 0.0) ** 2
+    outer = (radius + reach + slack) ** 2
+    size = 0
+    rows_inside = 0.0
+    stack = np.empty(STACK_SIZE, np.int64)
+    stack[0] = 0
+    top = 1
+    while top:
+        top -= 1
+        node = stack[top]
+        nearest, furthest = _to_box(lows, highs, node, centres, 0)
+        if nearest > outer:
+            continue
+        left = 2 * node + 1
+        if furthest < inner:
+            rows_inside += copies_before[stops[node]] - copies_before[starts[node]]
+        elif left < len(starts):
+            top = _push_children(stack, top, left, True)
+        else:
+            for point in range(starts[node], stops[node]):
+                square = _square(centres, 0, points, point)
+                copies = copies_before[point + 1] - copies_before[point]
+                # To avoid a branch, every point is written, and one off the ring overwritten.
+                for column in range(points.shape[1]):
+                    ring.columns[column, size] = points[point, column]
+                ring.copies[size] = copies
+                size += (inner <= square) & (square <= outer)
+                rows_inside += copies * (square < inner)
+    return size, rows_inside
+
+
+@kernel()
+def _core_square(place: NDArray, ring: Ring, size: int, needed: float) -> float:
+    """The squared distance from a place within which the ring has the rows that are `needed`."""
+    squares = ring.squares[:size]
+    squares[:] = 0
+    for column, coordinate in enumerate(place):
+        values = ring.columns[column]
+        for item in range(size):
+            squares[item] += (values[item] - coordinate) ** 2
+    return _select(squares, ring.copies, needed)
+
+
+@kernel(fastmath=True)
+def _select(values: NDArray, weights: NDArray, needed: float) -> float:
+    """The least value up to which the weights add up to `needed`, by interpolation search.
+
+    Positive floats are ordered as their bits are, and the processor compares many of those at once.
+    """
+    bits = values.view(np.int64)
+    low = high = bits[0]
+    before = through = 0.0  # The weight of the values under `low`, and of those up to `high`.
+    for item in range(len(bits)):
+        low, high = min(low, bits[item]), max(high, bits[item])
+        through += weights[item]
+    n_guesses = 0
+    while low < high:
+        n_guesses += 1
+        guess = low + (high - low) // 2
+        if n_guesses <= LUCKY_GUESSES or n_guesses % 2:
+            share = (needed - before) / (through - before)
+            value = np.float64((1 - share) * _as_float(low) + share * _as_float(high))
+            guess = max(low, min(value.view(np.int64), high - 1))
+        total, below, above = 0.0, low, high
+        for item in range(len(bits)):
+            is_below = bits[item] <= guess
+            total += weights[item] * is_below
+            below = max(below, bits[item] if is_below else low)
+            above = min(above, high if is_below else bits[item])
+        if total == needed:
+            return _as_float(below)
+        if total > needed:
+            high, through = below, total
+        else:
+            low, before = above, total
+    return _as_float(high)
+
+
+@kernel(inline="always")
+def _as_float(bits: int) -> float:
+    return np.int64(bits).view(np.float64)

@@ -29,7 +29,7 @@ class Metric:
 
     def points(self, X: NDArray) -> NDArray[np.float64]:
         """A point for each row, equal rows included."""
-        return np.multiply(X, self.scale, dtype=np.float64)
+        return np.multiply(X, self.scale, dtype=np.float64, order="C")  # Rows are taken whole.
 
     def distinct(self, points: NDArray) -> tuple[NDArray, NDArray]:
         """The first row of each distinct point, and each row's point."""
@@ -37,7 +37,7 @@ class Metric:
 
     def search(self, points: NDArray, rows: NDArray) -> NeighbourSearch:
         """A search among `points[rows]`."""
-        return search_among(points[rows])
+        return search_among(points.take(rows, axis=0))
 
     def to_euclidean(self, distance: Any) -> Any:
         return distance * self.scale

@@ -25,6 +25,8 @@ from swarmclust.graph.neighbours import (
 )
 
 WIDTH = 32_768  # Columns of one product. The more, the fewer pairs have to be measured exactly.
+LANES = 6  # For each neighbour that is sought, so that few of them share a lane.
+FEWEST_LANES = 64  # The processor works on many at once.
 
 
 class Rows(NamedTuple):
@@ -156,21 +158,29 @@ def _improve(
     lower = points.lower[offered]
     upper = points.upper[offered]
     unit = points.unit**2
+    floors = core[: len(offered)] / unit
+    n_lanes = min(len(offered), max(LANES * found.indices.shape[1], FEWEST_LANES))
+    lanes = np.empty(n_lanes)
     for row, query in enumerate(asking):
         dots = products[row]
         indices = found.indices[query]
         squares = found.distances[query]
 
-        # Rank by upper bounds. They leave out the query's own norm, which is the same in all.
+        # Deal the offers into lanes, and rank each lane's least upper bound. The bounds leave out
+        # the query's own norm, which is the same in all.
+        lanes[:] = np.inf
+        own_norm = queries.lower[query]
+        for start in range(0, len(dots), n_lanes):
+            uppers, dealt, lowest = upper[start:], dots[start:], floors[start:]
+            for lane in range(min(n_lanes, len(uppers))):
+                bound = max(uppers[lane] - 2.0 * dealt[lane], lowest[lane] - own_norm)
+                lanes[lane] = min(lanes[lane], bound)
         ranked = indices.copy()
         bounds = squares / unit - queries.upper[query]
+        for lane in range(n_lanes):
+            if lanes[lane] < bounds[-1]:
+                _insert(ranked, bounds, lane, lanes[lane])
         limit = bounds[-1]
-        for offer in range(len(dots)):
-            bound = upper[offer] - 2.0 * dots[offer]
-            if bound < limit:
-                core_bound = core[offer] / unit - queries.lower[query]
-                _insert(ranked, bounds, offer, max(bound, core_bound))
-                limit = bounds[-1]
 
         # Measure the points whose lower bound could beat the last of that ranking.
         limit += queries.upper[query] - queries.lower[query]
