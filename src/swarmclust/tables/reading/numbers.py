@@ -5,15 +5,20 @@ column (NumPy's order "F"). So the patterns are RE2's, in which \\pL is any lett
 \\pN any numeral and \\p{Sc} any currency sign.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from swarmclust._runtime import in_threads, spans
 
 # Dashes, the words of R, pandas and databases, and a spreadsheet's errors such as #DIV/0!.
 MISSING = r"(?i)--?|[–—.?]|n[./]?a\.?|-?nan|none|null|<na>|\\n|#n/?[av]|#[\pL/0_]+[!?]"
@@ -47,6 +52,7 @@ DURATION = (
     r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>[0-5]\d(?:[.,]\d+)?)"
 )
 DURATION_UNIT = "h:mm:ss"  # The values are in seconds.
+CELLS_PER_TASK = 2**17  # Fewer are too little work for a thread.
 Mask = NDArray[np.bool_]
 
 
@@ -74,7 +80,9 @@ def as_text(cells: pd.Series) -> pd.Series:
 def flat_text(cells: pd.DataFrame) -> pa.Array:
     """All the cells as one array of text, column after column."""
     if len(cells) > cells.shape[1] > 0:
-        text = pd.concat(as_text(column) for _, column in cells.items())
+        columns = (column for _, column in cells.items())
+        texts = in_threads(as_text, columns, serial=cells.size < CELLS_PER_TASK)
+        text = pd.concat(texts, ignore_index=True)
     else:  # For a wide table, a call for each column would be slow.
         text = as_text(pd.Series(cells.to_numpy(object).ravel("F"), dtype=object))
     return pa.chunked_array(text).combine_chunks()
@@ -87,8 +95,20 @@ def has_text(text: pa.Array) -> Mask:
 def matches(text: pa.Array, pattern: str, among: Mask) -> Mask:
     """The cells of the mask `among`, flat or not, whose `text` fits the pattern throughout."""
     found = among.flatten("F")
-    found[found] = pc.match_substring_regex(text.filter(found), f"^(?:{pattern})$")
+    fits = partial(pc.match_substring_regex, pattern=f"^(?:{pattern})$")
+    found[found] = _of_cells(fits, text, found)
     return found.reshape(among.shape, order="F")
+
+
+def _of_cells(function: Callable[[pa.Array], Any], text: pa.Array, among: Mask) -> NDArray:
+    """A function's values for the cells of a flat mask. Arrow alone would use only one core."""
+
+    def of_span(span: tuple[int, int]) -> Any:
+        cells = slice(*span)
+        return function(text[cells].filter(among[cells]))
+
+    tasks = spans(max(len(text), 1), CELLS_PER_TASK)
+    return np.concatenate(list(in_threads(of_span, tasks)))
 
 
 def scan(table: pd.DataFrame, missing: str = MISSING) -> Scan:
@@ -108,7 +128,8 @@ def scan(table: pd.DataFrame, missing: str = MISSING) -> Scan:
     digits, units[other] = _digits_and_units(text.filter(other))
 
     values = {}
-    for mark, plain_values in _plain_values(text.filter(plain)).items():
+    by_mark = _of_cells(_plain_values, text, plain).T
+    for mark, plain_values in zip(OTHER_MARK, by_mark, strict=True):
         numbers = stored.copy()  # Stored numbers and durations need no decimal mark.
         numbers[plain] = plain_values
         numbers[other] = _value(digits, mark)
@@ -147,17 +168,17 @@ def _stored_and_written(table: pd.DataFrame) -> tuple[NDArray[np.float64], pa.Ar
     return numbers, text
 
 
-def _plain_values(numbers: pa.Array) -> dict[str, NDArray[np.float64]]:
-    """What `_value` gives for each decimal mark, several times faster, for the usual cell."""
+def _plain_values(numbers: pa.Array) -> NDArray[np.float64]:
+    """(n_cells, 2): what `_value` gives for each decimal mark, but faster, for the usual cell."""
     as_decimal = pc.replace_substring(numbers, ",", ".").cast("f8").to_numpy()
     lengths = pc.binary_length(numbers).to_numpy()
-    values = {}
-    for decimal, group_mark in OTHER_MARK.items():
+    values = np.empty((len(numbers), len(OTHER_MARK)))
+    for column, group_mark in enumerate(OTHER_MARK.values()):
         mark_at = pc.find_substring(numbers, group_mark).to_numpy()  # −1 if there is none.
         before_three_digits = (mark_at > 0) & (mark_at == lengths - 4)
         grouped = matches(numbers, r"-?[1-9]\d{0,2}[.,]\d{3}", before_three_digits)
-        values[decimal] = np.where(mark_at < 0, as_decimal, np.nan)
-        values[decimal][grouped] = (as_decimal[grouped] * 1000).round()
+        values[:, column] = np.where(mark_at < 0, as_decimal, np.nan)
+        values[grouped, column] = (as_decimal[grouped] * 1000).round()
     return values
 
 

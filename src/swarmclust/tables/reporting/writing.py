@@ -1,15 +1,19 @@
 """The user's table with a cluster column, in the format it came in, and the report beside it."""
 
 import csv
+import io
 import json
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import csv as arrow_csv
 
 from swarmclust._staging import staged
 from swarmclust.tables.clustering import Clustering
@@ -18,6 +22,7 @@ from swarmclust.tables.reading.columns import read_columns
 from swarmclust.tables.reading.formats import BLOCK_ROWS
 from swarmclust.tables.reading.formulas import are_formulas
 from swarmclust.tables.reading.table import Table, as_table
+from swarmclust.tables.reading.text_files import DELIMITERS
 from swarmclust.tables.reporting.folders import REPORT, choose_folder, publish
 from swarmclust.tables.reporting.report import render_report
 
@@ -64,17 +69,18 @@ def write_table(table: Table, added: pd.DataFrame, path: Path, decimal: str = ""
     """Write the table's cells as they were read, and the `added` columns after them."""
     source = table.source
     if source.is_text:
+        added = added.apply(_spelled)
         if decimal == ",":  # There, 0.958 would be read as 958.
             confidence = added.columns[-2]
-            added = added.assign(
-                **{confidence: added[confidence].astype("string").str.replace(".", ",")}
-            )
+            added[confidence] = added[confidence].str.replace(".", ",")
         with path.open("w", encoding=source.encoding, newline="") as file:
-            csv.writer(file, delimiter=source.delimiter).writerows(_rows(table, added))
+            for block in _blocks(table, added):
+                _write_text(block, file, source.delimiter)
     elif source.output == "xlsx":
         from swarmclust.tables.reading.workbooks import write_workbook  # Slow to import.
 
-        write_workbook(path, source, [0, *table.cells.index], _rows(table, added))
+        rows = chain.from_iterable(map(_rows, _blocks(table, added)))
+        write_workbook(path, source, [0, *table.cells.index], rows)
     else:
         _write_parquet(source.arrow, added, path)
 
@@ -90,8 +96,28 @@ def _write_parquet(arrow: pa.Table, added: pd.DataFrame, path: Path) -> None:
     pq.write_table(arrow, path)
 
 
-def _rows(table: Table, added: pd.DataFrame) -> Iterator[list[Any]]:
-    """The header, then each row. A block at a time, since Python's text takes much memory."""
+def _spelled(column: pd.Series) -> pd.Series:
+    """As text. There are few distinct values, and each is spelled only once."""
+    codes, values = column.factorize()
+    return pd.Series(values.astype("string").array.take(codes, allow_fill=True), column.index)
+
+
+def _write_text(block: pd.DataFrame, file: TextIO, delimiter: str) -> None:
+    """Arrow is far quicker than Python's writer, but it would quote all text or none."""
+    if all(dtype == "string" for dtype in block.dtypes) and delimiter in DELIMITERS:
+        options = arrow_csv.WriteOptions(
+            include_header=False, delimiter=delimiter, quoting_style="none"
+        )
+        lines = io.BytesIO()
+        with suppress(pa.ArrowInvalid):  # A cell needs quotes.
+            arrow_csv.write_csv(pa.Table.from_pandas(block, preserve_index=False), lines, options)
+            file.write(lines.getvalue().decode().replace("\n", "\r\n"))
+            return
+    csv.writer(file, delimiter=delimiter).writerows(_rows(block))
+
+
+def _blocks(table: Table, added: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The header, then a block of rows at a time, since Python's text takes much memory."""
     header = pd.DataFrame([[*table.header, *added]], dtype=object)
     cells = pd.concat([table.cells, added], axis=1)
     blocks = (cells.iloc[start : start + BLOCK_ROWS] for start in range(0, len(cells), BLOCK_ROWS))
@@ -99,9 +125,17 @@ def _rows(table: Table, added: pd.DataFrame) -> Iterator[list[Any]]:
     disarms = table.source.is_text and table.options.get("formulas") != "keep"
     has_formulas = table.n_formulas or (disarms and added.shape[1] > len(ADDED_COLUMNS))
     for block in [header, *blocks]:
-        rows = np.array(block.astype(object), dtype=object)
-        rows[block.isna().to_numpy()] = None
-        if has_formulas:
-            is_formula = are_formulas(block)
-            rows[is_formula] = [f"'{cell}" for cell in rows[is_formula]]
-        yield from rows.tolist()
+        yield _disarmed(block) if has_formulas else block
+
+
+def _disarmed(block: pd.DataFrame) -> pd.DataFrame:
+    cells = np.array(block.astype(object), dtype=object)
+    is_formula = are_formulas(block)
+    cells[is_formula] = [f"'{cell}" for cell in cells[is_formula]]
+    return pd.DataFrame(cells, dtype=object)
+
+
+def _rows(block: pd.DataFrame) -> list[list[Any]]:
+    rows = np.array(block.astype(object), dtype=object)
+    rows[block.isna().to_numpy()] = None
+    return rows.tolist()
