@@ -43,7 +43,11 @@ class LearnedFitness:
         at_anchors = scored.summary.at_anchors(scored.labels[believed], -1).astype(np.int32)
         nearest, _ = scored.location_in(scored.views[0])
         self.partitions = at_anchors.take(nearest, axis=1) + 1
-        self._n_labels = int(self.partitions.max()) + 1
+        # A piece is all the points that no believed partition parts. There are few, as a rule.
+        pieces, piece_of_anchor = np.unique(at_anchors + 1, axis=1, return_inverse=True)
+        self._pieces = np.ascontiguousarray(pieces)
+        self._piece_of = piece_of_anchor[nearest]
+        self._by_piece = np.argsort(self._piece_of, kind="stable")
 
         self._weights = np.array(weights, np.float64)
         # A row does not pair with itself, but its copies pair with each other.
@@ -53,7 +57,8 @@ class LearnedFitness:
 
     def __call__(self, labels: NDArray) -> float:
         labels = labels + 1
-        squares = _squared_cells(labels, self.partitions, self._n_labels, self._weights)
+        cells = _cross(labels, self._piece_of, self._by_piece, self._weights)
+        squares = _squared_cells(*cells, self._pieces)
         both = (squares - self._self_pairs) / self._all_pairs
         aris = adjusted_rand_index(both, self._share_together(labels), self._theirs)
         return float(1 - self.beliefs @ aris)
@@ -65,15 +70,36 @@ class LearnedFitness:
 
 
 @kernel()
+def _cross(
+    labels: NDArray, piece_of: NDArray, by_piece: NDArray, weights: NDArray
+) -> tuple[NDArray, NDArray, NDArray]:
+    """The label, the piece and the weight of each filled cell in their contingency table."""
+    cell_labels, cell_pieces = np.empty((2, len(labels)), np.int32)
+    cell_weights = np.empty(len(labels))
+    latest_cell = np.full(labels.max() + 1, -1)  # Of each label.
+    n_cells = 0
+    for point in by_piece:
+        label, piece = labels[point], piece_of[point]
+        if latest_cell[label] < 0 or cell_pieces[latest_cell[label]] != piece:
+            cell_labels[n_cells], cell_pieces[n_cells], cell_weights[n_cells] = label, piece, 0
+            latest_cell[label] = n_cells
+            n_cells += 1
+        cell_weights[latest_cell[label]] += weights[point]
+    return cell_labels[:n_cells], cell_pieces[:n_cells], cell_weights[:n_cells]
+
+
+@kernel()
 def _squared_cells(
-    labels: NDArray, partitions: NDArray, n_labels: int, weights: NDArray
+    labels: NDArray, pieces: NDArray, weights: NDArray, partitions: NDArray
 ) -> NDArray:
-    """For each partition, the sum of the squares in its contingency table with `labels`."""
-    sums = np.empty(len(partitions))
-    table = np.empty((labels.max() + 1, n_labels))
+    """For each partition of the pieces, the sum of the squares in its table with the labels."""
+    sums = np.zeros(len(partitions))
+    table = np.zeros((labels.max() + 1, partitions.max() + 1))
     for number, theirs in enumerate(partitions):
-        table[:] = 0
-        for point in range(len(labels)):
-            table[labels[point], theirs[point]] += weights[point]
-        sums[number] = (table * table).sum()
+        for cell in range(len(labels)):
+            table[labels[cell], theirs[pieces[cell]]] += weights[cell]
+        for cell in range(len(labels)):
+            place = labels[cell], theirs[pieces[cell]]
+            sums[number] += table[place] ** 2
+            table[place] = 0  # So that it counts once, and the table is empty for the next.
     return sums
