@@ -179,6 +179,13 @@ def test_amounts_that_grow_with_a_rating_are_not_cut_into_stripes(seed):
     assert AutoCluster().fit(X).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_two_gaussians_with_a_shallow_valley_are_found(seed):
+    y = np.arange(1000) % 2
+    X = np.random.default_rng(seed).normal(np.outer(y, [2.2, 2.2]))
+    assert ari(y, AutoCluster().fit_predict(X)) > 0.7  # The best border scores about 0.77.
+
+
 def test_a_count_beside_a_measurement_is_not_cut_into_stripes():
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=900)

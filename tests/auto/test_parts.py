@@ -14,8 +14,8 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 from studies.training.examples import probe
 
-from swarmclust.auto import fitness, measures, repeats
-from swarmclust.auto.candidates import Families
+from swarmclust.auto import fitness, measures, mixture, repeats
+from swarmclust.auto.candidates import THOROUGH, Families
 from swarmclust.auto.clusters import Clusters
 from swarmclust.auto.communities import communities
 from swarmclust.auto.mixture import quadratic_terms, t_mixture
@@ -29,7 +29,7 @@ X, Y = make_blobs(300, 3, centers=4, cluster_std=1.5, random_state=0)
 @pytest.fixture(scope="module")
 def clusters():
     summary = summarise(X, np.ones(len(X)), 0)
-    families = Families(summary)
+    families = Families(summary, (), THOROUGH)
     return Clusters(summary, families.pool(families.counts()))
 
 
@@ -85,8 +85,20 @@ def test_the_mixture_parts_long_clusters_that_k_means_cuts():
         ari(y, start)
         < 0.5
         < 0.98
-        < ari(y, t_mixture(quadratic_terms(rows), start, 2, np.arange(600)))
+        < ari(y, t_mixture(quadratic_terms(rows), start, 2, np.arange(600), THOROUGH.tolerance))
     )
+
+
+def test_a_components_coefficients_give_its_mahalanobis_distances():
+    centre, shape = X[0], np.cov(X.T)
+    components = mixture.Components(np.empty((1, 10)), np.zeros((1, 1)))
+    mixture._expand_distances(centre[None], shape[None], 0.5, components[0], components[1][0])
+    shape += 0.5 * np.eye(3)
+    expected = cdist([centre], X, "mahalanobis", VI=np.linalg.inv(shape)) ** 2
+    np.testing.assert_allclose(
+        components.squared_distances(quadratic_terms(X)), expected, atol=1e-9
+    )
+    assert components.log_peaks.item() == pytest.approx(-np.linalg.slogdet(shape)[1] / 2)
 
 
 def test_louvain_finds_planted_communities():

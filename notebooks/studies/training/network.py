@@ -23,7 +23,7 @@ WARM_UP = 30
 WEIGHT_DECAY = 0.05
 TEMPERATURE = 0.04  # A candidate that is this much worse is wanted e times less.
 WORST_GROUP = 0.15  # The weight of the worst-matched group, which ARI hardly sees if it is small.
-SHIFT = 0.2  # Each set's inputs are moved at random by this much, as real data will move them.
+SHIFT = 0.4  # Each set's inputs are moved at random by this much, so that choices are steady.
 HOPELESS = 0.25  # A set whose best candidate has a lower ARI teaches nothing.
 SETS_FOR_SCALE = 2000  # Enough for the measures' means and standard deviations.
 

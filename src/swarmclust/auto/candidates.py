@@ -39,13 +39,26 @@ MIXTURE_AXES = 20
 MOST_COMPONENTS = 32  # In a few columns, twice as many are affordable.
 
 
+class Effort(NamedTuple):
+    """How thoroughly the families search."""
+
+    n_trees: int  # The first so many of the `TREES`.
+    tolerance: float  # Of the mixtures.
+    highest_rung: int  # Of the `LADDER`.
+
+
+THOROUGH = Effort(n_trees=len(TREES), tolerance=1e-3, highest_rung=LADDER[-1])
+# For the later views. Fewer starts of the mixtures, or fewer steps, would cost real accuracy.
+QUICK = Effort(n_trees=2, tolerance=5e-3, highest_rung=11)
+
+
 class Pool(NamedTuple):
     """The distinct candidates. The first is the single cluster."""
 
     labels: NDArray[np.int32]  # (n_candidates, n_observations). Noise is −1.
     found_by: NDArray[np.bool_]  # (n_candidates, n_families)
     eigenvalues: NDArray  # (n_patches,), of the random walk on the graph, from the largest.
-    peaks: list[Peaks]  # For each of the `TREES`.
+    peaks: list[Peaks]  # For each of the trees.
 
 
 class DiffusionMap:
@@ -72,9 +85,9 @@ class DiffusionMap:
 class Families:
     """What the families work out once for a summary, and their partitions at any K."""
 
-    def __init__(self, summary: Summary, wanted: Collection[int] = ()) -> None:
-        self.axes, self.wanted = summary.axes, wanted
-        self.peaks = [rank_peaks(summary, *settings) for settings in TREES]
+    def __init__(self, summary: Summary, wanted: Collection[int], effort: Effort) -> None:
+        self.axes, self.wanted, self.effort = summary.axes, wanted, effort
+        self.peaks = [rank_peaks(summary, *settings) for settings in TREES[: effort.n_trees]]
         self.backgrounds = list(backgrounds(self.peaks[BROAD_TREE].tree))
         self.diffusion = DiffusionMap(summary)
         n_ward_rows = max(WARD_ROWS, 3 * max(wanted, default=0))
@@ -100,7 +113,7 @@ class Families:
     def counts(self) -> list[int]:
         """The numbers of clusters to try. They end a little above what the graph suggests."""
         n_communities = communities(self.diffusion.links, resolution=1.5).max() + 1
-        most = min(max(12, 1.5 * n_communities), len(self.axes) / 4)
+        most = min(max(12, 1.5 * n_communities), len(self.axes) / 4, self.effort.highest_rung)
         rungs = [count for count in LADDER if count <= most]
         natural = [peaks.natural_count for peaks in self.peaks]
         return sorted({*rungs, *natural, *self.wanted} - {1})
@@ -127,8 +140,9 @@ class Families:
             yield "diffusion map", by_diffusion
             starts.append((by_diffusion, width))
         if count <= (MOST_COMPONENTS if width > 6 else 2 * MOST_COMPONENTS):
+            sample, tolerance = self.mixture_sample, self.effort.tolerance
             for start, n_axes in starts:
-                yield "t mixture", t_mixture(self.terms, start, n_axes, self.mixture_sample)
+                yield "t mixture", t_mixture(self.terms, start, n_axes, sample, tolerance)
 
     def _ward_centres(self, count: int) -> NDArray:
         labels = fcluster(self.ward_tree, count, "maxclust")

@@ -13,7 +13,7 @@ from swarmclust.auto.measures import Measures
 # that are not there mislead more than groups that are missed.
 NO_STRUCTURE = 0.35
 SMALLEST_CLUSTER = 3  # Observations, unless K is given.
-OWN_SCORE = 0.03  # Beside the expected agreement, which hardly notices a small cluster.
+OWN_SCORE = 0.01  # Beside the expected agreement, which hardly notices a small cluster.
 
 
 class Choice(NamedTuple):

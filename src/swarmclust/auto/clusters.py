@@ -13,6 +13,7 @@ from swarmclust.auto.candidates import Pool
 from swarmclust.auto.summary import Summary
 
 PROFILE_AXES = 32  # The leading axes on which profiles are taken, which bounds their cost.
+NEAR = 0.25  # An observation counts less and less towards a place, up to this far from it.
 
 
 class Profiles(NamedTuple):
@@ -28,6 +29,8 @@ class Profiles(NamedTuple):
     squared_radius: NDArray
     radius_to_the_fourth: NDArray
     radius_times_density: NDArray
+    at_centre: NDArray  # The share whose place is near 0,
+    at_midpoint: NDArray  # and near ½.
 
 
 class Clusters:
@@ -160,7 +163,7 @@ def _sum_profiles(
     density: NDArray,
     sums: NDArray,
 ) -> None:
-    """Add up the `sums` (n_clusters, 6) behind `Profiles`, in the order of its fields."""
+    """Add up the `sums` (n_clusters, n_fields) behind `Profiles`, in the order of its fields."""
     for own, other in enumerate(nearest):
         squared_length = ((centres[own] - centres[other]) ** 2).sum() + 1e-30
         size = starts[own + 1] - starts[own]
@@ -175,6 +178,8 @@ def _sum_profiles(
             # A row pulls its own centre towards itself, which the factor makes up for.
             place = (home * (1 + 2 / size) - away) / (2 * squared_length) + 0.5
             radius = np.sqrt(home)
-            terms = silhouette, place**2, radius, home, home * home, radius * density[i]
-            for field, term in enumerate(terms):
+            at_centre = max(1 - abs(place) / NEAR, 0.0)
+            at_midpoint = max(1 - abs(place - 0.5) / NEAR, 0.0)
+            moments = place**2, radius, home, home * home, radius * density[i]
+            for field, term in enumerate((silhouette, *moments, at_centre, at_midpoint)):
                 sums[own, field] += term

@@ -115,6 +115,19 @@ def separation(clusters: Clusters) -> NDArray:
     return -np.log(overlap.clip(0.1, 3))
 
 
+def dip(clusters: Clusters, worst: bool = False) -> NDArray:
+    """How many fewer rows lie half-way between two centres than at the lesser, in standard errors.
+
+    It counts along the line between them, so it sees a valley that is too shallow for neighbours.
+    """
+    at_centre = clusters.profiles.at_centre * clusters.sizes
+    at_midpoint = clusters.profiles.at_midpoint * clusters.sizes
+    peak = np.minimum(at_centre, at_centre[clusters.nearest])
+    valley = at_midpoint + at_midpoint[clusters.nearest]
+    combine = clusters.least if worst else clusters.mean
+    return combine(np.arcsinh((peak - valley) / np.sqrt(peak + valley + 1)))
+
+
 def peakedness(clusters: Clusters) -> NDArray:
     """How density falls with the distance from the centre. It does not in a slice of a plateau."""
     profiles = clusters.profiles
@@ -198,6 +211,8 @@ MEASURES: dict[str, dict[str, Callable[[Clusters], NDArray]]] = {
         "explained variance": explained_variance,
         "silhouette": silhouette,
         "separation": separation,
+        "dip": dip,
+        "shallowest dip": partial(dip, worst=True),
         "peakedness": peakedness,
         "kurtosis": kurtosis,
         "separation by flags": separation_by_flags,
@@ -215,7 +230,7 @@ MEASURES: dict[str, dict[str, Callable[[Clusters], NDArray]]] = {
 }
 NAMES = [name for family in MEASURES.values() for name in family]
 # What the network needs to know in order to read the measures.
-CONTEXT = ["single cluster", "rows", "intrinsic dimension", "linear dimension", "ties"]
+CONTEXT = ["single cluster", "rows", "intrinsic dimension", "linear dimension", "ties", "blur"]
 
 
 def measure(clusters: Clusters) -> Measures:
@@ -224,7 +239,7 @@ def measure(clusters: Clusters) -> Measures:
     linear_dimension = 1 / (summary.axes.var(axis=0) ** 2).sum()
     ties = 1 - (summary.anchor_of.max() + 1) / len(summary)
     log_sizes = np.log([len(summary), summary.dimension, linear_dimension])
-    context = clusters.counts == 1, *log_sizes, ties
+    context = clusters.counts == 1, *log_sizes, ties, np.sqrt(summary.blur)
     columns = [function(clusters) for family in MEASURES.values() for function in family.values()]
     values = np.column_stack(np.broadcast_arrays(*columns, *context))
     smallest = clusters.least(clusters.sizes)

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmclust._runtime import kernel
+
 MOST_ITERATIONS = 20  # A candidate need not have converged to be worth scoring.
 DEGREES_OF_FREEDOM = 5  # The fewest at which the kurtosis is finite.
 RIDGE = 1e-3  # Of the mean variance, so that a constant column cannot collapse a component.
-TOLERANCE = 1e-3  # The gain, in nats for each row and column, below which the fit stops.
 
 _lower_triangle = cache(np.tril_indices)
 
@@ -35,10 +36,13 @@ def quadratic_terms(points: NDArray) -> NDArray:
     return columns[i] * columns[j]
 
 
-def t_mixture(terms: NDArray, start: NDArray, width: int, sample: NDArray) -> NDArray:
+def t_mixture(
+    terms: NDArray, start: NDArray, width: int, sample: NDArray, tolerance: float
+) -> NDArray:
     """Each row's component, by expectation-maximisation from the labels in `start`.
 
-    The mixture is fitted to the first `width` columns of the rows numbered in `sample`.
+    The mixture is fitted to the first `width` columns of the rows numbered in `sample`. It stops
+    once the gain, in nats for each row and column, is below the `tolerance`.
     """
     n_terms = (width + 1) * (width + 2) // 2
     terms = terms[:n_terms]
@@ -49,7 +53,7 @@ def t_mixture(terms: NDArray, start: NDArray, width: int, sample: NDArray) -> ND
     for _ in range(MOST_ITERATIONS):
         components = _m_step(fitted, responsibilities, weights, width)
         responsibilities, weights, log_likelihood = _e_step(fitted, components, width)
-        if abs(log_likelihood - previous) < TOLERANCE * width:
+        if abs(log_likelihood - previous) < tolerance * width:
             break
         previous = log_likelihood
     falls = np.log1p(components.squared_distances(terms) / DEGREES_OF_FREEDOM)
@@ -91,12 +95,51 @@ def _m_step(terms: NDArray, responsibilities: NDArray, weights: NDArray, width: 
     common = scatters.sum(axis=0) / sizes.sum()
     # Each entry of the common shape counts as one more row, or a small cluster would overfit.
     shapes = (scatters + common.size * common) / (sizes + common.size)[:, None, None]
-    shapes += np.eye(width) * (RIDGE * np.trace(common) / width + 1e-12)
+    ridge = RIDGE * common.trace() / width + 1e-12
 
-    whitening = np.linalg.inv(np.linalg.cholesky(shapes))
-    affine = np.concatenate([-whitening @ centres[:, :, None], whitening], axis=2)
-    quadratic_forms = affine.transpose(0, 2, 1) @ affine
-    i, j = _lower_triangle(width + 1)
-    coefficients = quadratic_forms[:, i, j] * np.where(i == j, 1, 2)
-    log_peaks = np.log(sizes) + np.log(np.einsum("kdd->kd", whitening)).sum(axis=1)
+    coefficients = np.empty((len(sizes), len(terms)))
+    log_peaks = np.log(sizes)
+    _expand_distances(centres, shapes, ridge, coefficients, log_peaks)
     return Components(coefficients, log_peaks[:, None])
+
+
+@kernel()
+def _expand_distances(
+    centres: NDArray, shapes: NDArray, ridge: float, coefficients: NDArray, log_peaks: NDArray
+) -> None:
+    """Enter each component's `coefficients`, and lower its log peak by half the log determinant.
+
+    A shape Σ that is bordered by its centre μ, once swept, is the matrix of −(x − μ)ᵀ Σ⁻¹ (x − μ).
+    NumPy's routines would take twice as long for such small matrices.
+    """
+    size = centres.shape[1] + 1
+    bordered = np.empty((size, size))
+    for component in range(len(centres)):
+        bordered[0, 0] = 0
+        for i in range(1, size):
+            bordered[i, 0] = bordered[0, i] = centres[component, i - 1]
+            for j in range(1, size):
+                bordered[i, j] = shapes[component, i - 1, j - 1] + ridge * (i == j)
+        for pivot in range(1, size):
+            log_peaks[component] -= np.log(bordered[pivot, pivot]) / 2
+            _sweep(bordered, pivot)
+        term = 0
+        for i in range(size):
+            for j in range(i + 1):
+                coefficients[component, term] = -bordered[i, j] * (1 if i == j else 2)
+                term += 1
+
+
+@kernel(inline="always")
+def _sweep(matrix: NDArray, pivot: int) -> None:
+    """Goodnight's sweep operator: one step of the inversion of a symmetric matrix, in place."""
+    row = matrix[pivot]
+    scale = 1 / row[pivot]
+    for i in range(len(row)):
+        if i != pivot:
+            slope = row[i] * scale
+            for j in range(len(row)):
+                matrix[i, j] -= slope * row[j]
+    for j in range(len(row)):
+        matrix[pivot, j] = matrix[j, pivot] = row[j] * scale
+    matrix[pivot, pivot] = -scale

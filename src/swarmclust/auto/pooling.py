@@ -15,8 +15,8 @@ from swarmclust.auto.measures import Measures
 # count for this much less than the raw view's, with which generated rows without groups stay whole
 # about as often as in the raw view alone.
 CAUTION = 4.0
-TRUST = 10  # A view whose answers are expected to have 0.1 more ARI has e times the say.
-HEAD_START = 1  # The user's own distance has e times the say, or a little more than both others.
+TRUST = 5  # A view whose answers are expected to have 0.2 more ARI has e times the say.
+HEAD_START = 0.5  # The user's own distance has about 1.6 times the say.
 
 
 class Judged(NamedTuple):
@@ -31,7 +31,7 @@ class Judged(NamedTuple):
 def pooled(parts: Sequence[Judged]) -> Judged:
     """The candidates of all parts, with the single cluster only once.
 
-    A view's say grows with its belief in groups, and with the ARI that it expects of them.
+    A view's say grows with its cautious belief in groups, and with the ARI that it expects of them.
     """
     if len(parts) == 1:
         return parts[0]
@@ -39,13 +39,12 @@ def pooled(parts: Sequence[Judged]) -> Judged:
     def joined(arrays: Sequence[NDArray]) -> NDArray:
         return np.concatenate([arrays[0], *(array[1:] for array in arrays[1:])])
 
-    all_logits = [part.scores.logits for part in parts]
-    log_odds = np.array([logsumexp(logits[1:]) - logits[0] for logits in all_logits])
-    log_odds[1:] -= CAUTION
-    log_says = [_log_say(part.scores) for part in parts]
+    scored = [parts[0].scores, *(_cautious(part.scores) for part in parts[1:])]
+    log_odds = max(logsumexp(scores.logits[1:]) - scores.logits[0] for scores in scored)
+    log_says = list(map(_log_say, scored))
     log_says[0] += HEAD_START
     log_beliefs = joined(log_says)
-    log_beliefs[0] = logsumexp(log_beliefs[1:]) - log_odds.max()
+    log_beliefs[0] = logsumexp(log_beliefs[1:]) - log_odds
 
     all_labels, all_views, all_measures, all_scores = zip(*parts, strict=True)
     labels = joined(all_labels)
@@ -56,6 +55,10 @@ def pooled(parts: Sequence[Judged]) -> Judged:
     measures = Measures(**fields, agreement=agreement_between(labels))
     scores = Scores(*map(joined, zip(*all_scores, strict=True)))._replace(logits=log_beliefs)
     return Judged(labels, joined(all_views), measures, scores)
+
+
+def _cautious(scores: Scores) -> Scores:
+    return scores._replace(logits=np.r_[scores.logits[0] + CAUTION, scores.logits[1:]])
 
 
 def _log_say(scores: Scores) -> NDArray:

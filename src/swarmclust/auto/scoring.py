@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmclust.auto import fitness
-from swarmclust.auto.candidates import Families, counts_around
+from swarmclust.auto.candidates import (
+    QUICK,
+    THOROUGH,
+    Effort,
+    Families,
+    counts_around,
+)
 from swarmclust.auto.choice import choose
 from swarmclust.auto.clusters import Clusters
 from swarmclust.auto.measures import Measures, measure
@@ -21,6 +27,7 @@ from swarmclust.graph.neighbours import one_blas_thread
 
 OBSERVATIONS_PER_CLUSTER = 10  # The summary grows to give a wanted number of clusters this many.
 SETTLED = 0.9  # If the raw view's answer has this expected ARI, no other view could add much.
+PLAUSIBLE = 0.95  # Later views try no more clusters than this share of the first one's belief has.
 
 
 class Location(NamedTuple):
@@ -119,29 +126,39 @@ def score_candidates(
     summary = summarise(points[is_placed], weights[is_placed], seed, size)
 
     seen = [make_view(summary, views[0])]
-    parts = [_judge(seen[0], [], wanted, refine)]
-    first = parts[0]
+    first = _judge(seen, 0, wanted, THOROUGH, refine)
     best = choose(first.measures, first.scores).winner
     is_settled = best > 0 and first.scores.expected_ari[best] >= SETTLED
     for name in () if is_settled or metric == "haversine" else views[1:]:
         view = make_view(summary, name)
         if not any(map(view.resembles, seen)):
-            parts.append(_judge(view, seen, wanted, refine))
             seen.append(view)
-    return ScoredCandidates(space, points, tuple(seen), *pooled(parts))
+
+    effort = QUICK._replace(highest_rung=max(QUICK.highest_rung, _most_plausible(first)))
+    later = [_judge(seen, number, wanted, effort, refine) for number in range(1, len(seen))]
+    return ScoredCandidates(space, points, tuple(seen), *pooled([first, *later]))
 
 
-def _judge(view: View, seen: list[View], wanted: Collection[int], refine: bool) -> Judged:
-    """Candidates, measures and fitness, in a view that comes after those `seen`."""
-    first = seen[0] if seen else view
-    places = view.places[np.argsort(first.places)]
-    families = Families(view.summary, wanted)
+def _most_plausible(judged: Judged) -> int:
+    """The highest number of clusters that the fitness believes in, if there are groups at all."""
+    counts, beliefs = judged.measures.counts, judged.scores.beliefs
+    share = beliefs[0] + PLAUSIBLE * judged.scores.structure
+    return int(np.quantile(counts, share, weights=beliefs, method="inverted_cdf"))
+
+
+def _judge(
+    views: list[View], number: int, wanted: Collection[int], effort: Effort, refine: bool
+) -> Judged:
+    """Candidates, measures and fitness in one of the views. The labels are in the first's order."""
+    view = views[number]
+    places = view.places[np.argsort(views[0].places)]
+    families = Families(view.summary, wanted, effort)
 
     def judged_with(counts: list[int]) -> Judged:
         pool = families.pool(counts)
         measures = measure(Clusters(view.summary, pool))
         scores = fitness.score(measures, fitness.shipped_weights())
-        view_of = np.full(len(pool.labels), len(seen))
+        view_of = np.full(len(pool.labels), number)
         return Judged(pool.labels[:, places], view_of, measures, scores)
 
     judged = judged_with(families.counts())

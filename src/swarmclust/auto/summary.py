@@ -39,6 +39,7 @@ class Summary:
     unit: float  # That spread, in the unit of `rows @ directions`.
     directions: NDArray  # (n_columns, n_axes): the linear map from the rows' columns to the axes.
     is_flag: NDArray  # (n_columns,): which have two or three values.
+    blur: float  # The observations' mean distance from their anchors, over the rows' spread.
     anchors: NDArray  # (n_anchors, n_columns). The last are outliers, which have no observation.
     anchor_of: NDArray  # (n_observations,)
     closest: NDArray  # (n_anchors − n_outliers,): the observation that lies closest to each.
@@ -161,7 +162,10 @@ def summarise(points: NDArray, weights: NDArray, seed: int, size: int = 0) -> Su
     directions[columns] = loadings
     is_flag = repeats.is_flag(inliers[drawn])
     anchors = np.vstack([inliers[drawn_around], outliers])
-    return Summary(hierarchy, unit * spread, directions, is_flag, anchors, anchor_of, closest)
+    mean_blur = float(displacements.mean() / spread)
+    return Summary(
+        hierarchy, unit * spread, directions, is_flag, mean_blur, anchors, anchor_of, closest
+    )
 
 
 def _draw_for_search(points: NDArray, weights: NDArray, rng: np.random.Generator) -> NDArray:

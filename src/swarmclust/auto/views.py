@@ -17,6 +17,7 @@ from swarmclust.graph.approximate import likely_neighbours
 EVENED_AXES = 30  # Later ones are mostly noise, which this view would magnify.
 STEPS = 5  # To an observation's nearest neighbours, which are likely to be of its own group.
 RIDGE = 0.1  # Of the steps' mean variance. A round stretches no direction much over 3 times.
+ROWS_PER_AXIS = 5  # With so few, the scatter is mostly chance, and the ridge grows to match it.
 ROUNDS = 5  # Enough for generated factors that vary 40 times as much as a group does.
 LOCAL_ROWS = 1000  # Enough for the scatter of 64 columns.
 NEARLY_THE_SAME = 0.9  # Two views that share so many of the neighbours give the same candidates.
@@ -58,13 +59,15 @@ def local(summary: Summary) -> NDArray:
     each round finds them anew, in the view that the last round gave.
     """
     sample = summary.axes[even_sample(len(summary), LOCAL_ROWS)]
-    matrix = np.eye(sample.shape[1])
+    n_rows, n_axes = sample.shape
+    ridge = max(RIDGE, ROWS_PER_AXIS * n_axes / n_rows)
+    matrix = np.eye(n_axes)
     for _ in range(ROUNDS):
         points = sample @ matrix
-        near = likely_neighbours(points, min(STEPS + 1, len(points)))
+        near = likely_neighbours(points, min(STEPS + 1, n_rows))
         steps = np.vstack(points[near[:, 1:]] - points[:, None])
         variances, directions = np.linalg.eigh(steps.T @ steps)
-        matrix = matrix @ directions / np.sqrt(variances / variances.mean() + RIDGE)
+        matrix = matrix @ directions / np.sqrt(variances / variances.mean() + ridge)
     return matrix
 
 

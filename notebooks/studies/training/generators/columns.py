@@ -105,6 +105,18 @@ def measurements(rng: Generator) -> Labelled:
     return standardised(X), y
 
 
+def own_units(rng: Generator) -> Labelled:
+    """Skewed amounts that nobody has rescaled, so that the few largest rule the distance."""
+    width = whole_log_uniform(rng, 4, 40)
+    count = whole_log_uniform(rng, 1.5, 5)
+    y = draw_classes(rng, log_uniform(rng, 150, 1500), count, fewest=30)
+    latent = int(rng.integers(1, 4))
+    Z = latent_groups(rng, y, latent, apart=log_uniform(rng, 2.6, 6), bend=0)
+    X = standardised(Z @ rng.normal(size=(latent, width)))
+    X = rng.normal(X, np.exp(rng.uniform(-3, 0, width))).clip(-5, 5)
+    return np.exp(X * rng.uniform(0.1, 0.6, width) + rng.normal(0, 2.5, width)), y
+
+
 def ratings(rng: Generator, has_groups: bool = True) -> Labelled:
     """A few questions on one short scale, answered by camps or by one crowd."""
     width = rng.choice([2, 2, 2, 3, 4, 6])
@@ -119,6 +131,18 @@ def ratings(rng: Generator, has_groups: bool = True) -> Labelled:
         answers = standardised(rng.normal(moods, size=(len(y), width)))
         opinions = top * (rng.uniform(0.35, 0.65, width) + answers * rng.uniform(0.1, 0.26))
     return opinions.round().clip(0, top), y
+
+
+def gapped_scales(rng: Generator) -> Labelled:
+    """A few set values, such as terms or sizes, in runs that gaps part, beside some amounts."""
+    count = whole_log_uniform(rng, 2, 5)
+    run_of_level = np.repeat(range(count), rng.integers(1, 5, count))
+    gaps = rng.choice([1, 1, 2, 3, 5], count)
+    levels = np.arange(len(run_of_level)) + np.cumsum(gaps)[run_of_level]
+    level = rng.integers(len(levels), size=whole_log_uniform(rng, 200, 3000))
+    steps = standardised(levels[level, None])
+    slopes = rng.uniform(0, 2, rng.integers(1, 4)) * rng.integers(2)
+    return standardised(np.c_[steps, rng.normal(steps * slopes)]), run_of_level[level]
 
 
 def least_gap(places: NDArray) -> float:
