@@ -1,9 +1,10 @@
 """How heavy work runs: compiled and cached, on threads, with a progress bar."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing import current_process
 from pickle import UnpicklingError
@@ -30,9 +31,22 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
         dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
         with suppress(RuntimeError):  # Neither the package's folder nor the user's is writable.
             dispatcher._cache = _Cache(function)
+        dispatcher.compile = _without_collecting()(dispatcher.compile)
         return dispatcher
 
     return compiled
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler's many objects would set off one search for garbage after another."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class _Cache(FunctionCache):

@@ -165,7 +165,9 @@ def _sum_profiles(
 ) -> None:
     """Add up the `sums` (n_clusters, n_fields) behind `Profiles`, in the order of its fields."""
     for own, other in enumerate(nearest):
-        squared_length = ((centres[own] - centres[other]) ** 2).sum() + 1e-30
+        squared_length = 1e-30
+        for column in range(centres.shape[1]):
+            squared_length += (centres[own, column] - centres[other, column]) ** 2
         size = starts[own + 1] - starts[own]
         for i in members[starts[own] : starts[own + 1]]:
             home = away = 0.0  # The squared distances to the two centres.

@@ -8,13 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmclust.auto import fitness
-from swarmclust.auto.candidates import (
-    QUICK,
-    THOROUGH,
-    Effort,
-    Families,
-    counts_around,
-)
+from swarmclust.auto.candidates import QUICK, THOROUGH, Effort, Families, counts_around
 from swarmclust.auto.choice import choose
 from swarmclust.auto.clusters import Clusters
 from swarmclust.auto.measures import Measures, measure
