@@ -53,19 +53,18 @@ class LearnedFitness:
         # A row does not pair with itself, but its copies pair with each other.
         self._self_pairs = self._weights @ np.minimum(self._weights, 1)
         self._all_pairs = (self._weights.sum() ** 2 - self._self_pairs) or 1.0
-        self._theirs = np.array([self._share_together(labels) for labels in self.partitions])
+        self._theirs = np.array([self._together(part, self._weights) for part in self.partitions])
 
     def __call__(self, labels: NDArray) -> float:
-        labels = labels + 1
-        cells = _cross(labels, self._piece_of, self._by_piece, self._weights)
-        squares = _squared_cells(*cells, self._pieces)
+        labels, pieces, weights = _cross(labels + 1, self._piece_of, self._by_piece, self._weights)
+        squares = _squared_cells(labels, pieces, weights, self._pieces)
         both = (squares - self._self_pairs) / self._all_pairs
-        aris = adjusted_rand_index(both, self._share_together(labels), self._theirs)
+        aris = adjusted_rand_index(both, self._together(labels, weights), self._theirs)
         return float(1 - self.beliefs @ aris)
 
-    def _share_together(self, labels: NDArray) -> NDArray:
+    def _together(self, labels: NDArray, weights: NDArray) -> NDArray:
         """The share of pairs of rows that have the same label."""
-        sizes = np.bincount(labels, self._weights)
+        sizes = np.bincount(labels, weights)
         return (sizes @ sizes - self._self_pairs) / self._all_pairs
 
 

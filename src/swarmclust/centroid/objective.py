@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swarmclust._checks import check_choice, check_flag, check_number
-from swarmclust._runtime import spans
+from swarmclust._runtime import in_threads, spans
 from swarmclust.auto.learned import LearnedFitness
 from swarmclust.centroid.kernels import FUZZY, NEAREST, SUM, Array, Indices
 from swarmclust.centroid.rows import Rows
@@ -17,6 +17,7 @@ from swarmclust.papers import paper_a
 FITNESSES = ("basic", "fuzzy", "kmeans", "separated", "supervised")  # Paper A's.
 SUPERVISED_SCALES = ("relative", "code", "none")
 PAIR_BYTES = 64  # Times K², the memory of Algorithm 1's list of pairs.
+FEWEST_FOR_THREADS = 10_000  # Rows. With fewer, labelling them is too little work for a thread.
 
 Objective = Callable[[Array], Array]
 
@@ -41,8 +42,7 @@ class Formula:
     def objective(self, rows: Rows, n_centres: int, classes: Indices | None = None) -> Objective:
         """The fitness on these rows, with all that depends only on them done once."""
         if self.name == "learned":
-            learned = LearnedFitness(rows.X, rows.weights, n_centres)
-            return lambda swarm: np.array([learned(rows.labels(centres)) for centres in swarm])
+            return _learned(rows, n_centres)
         rule = {"basic": SUM, "fuzzy": FUZZY}.get(self.name, NEAREST)
         distances = partial(rows.distance_sums, rule=rule, squared=bool(self.squared))
         if self.name == "separated":
@@ -52,6 +52,16 @@ class Formula:
             assert classes is not None
             return _supervised(rows, classes, distances, self.supervised_scale)
         return distances
+
+
+def _learned(rows: Rows, n_centres: int) -> Objective:
+    learned = LearnedFitness(rows.X, rows.weights, n_centres)
+    is_small = len(rows.X) < FEWEST_FOR_THREADS
+
+    def fitness(centres: Array) -> float:
+        return learned(rows.labels(centres))
+
+    return lambda swarm: np.array(list(in_threads(fitness, swarm, serial=is_small)))
 
 
 def separation(rows: Rows, n_centres: int, as_printed: bool) -> Objective:
