@@ -135,7 +135,8 @@ def _survey_borders(
     `cluster_of` is (n_observations, n_candidates), so that a link is tested for all at once.
     """
     starts, heads, weights = links
-    leaving, highest = np.empty(cluster_of.shape[1]), np.empty(cluster_of.shape[1])
+    leaving = np.empty(cluster_of.shape[1])
+    highest = np.empty(cluster_of.shape[1])
     for tail, ours in enumerate(cluster_of):
         leaving[:] = 0
         highest[:] = -np.inf

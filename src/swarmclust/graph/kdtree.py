@@ -447,7 +447,8 @@ def _select(values: NDArray, weights: NDArray, needed: float) -> float:
     low = high = bits[0]
     before = through = 0.0  # The weight of the values under `low`, and of those up to `high`.
     for item in range(len(bits)):
-        low, high = min(low, bits[item]), max(high, bits[item])
+        low = min(low, bits[item])
+        high = max(high, bits[item])
         through += weights[item]
     n_guesses = 0
     while low < high:
