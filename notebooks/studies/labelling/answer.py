@@ -41,8 +41,10 @@ def conclusion(curves: pd.DataFrame, unlabelled: float) -> str:
     if is_behind.any():
         first = is_behind.idxmax()
         race = f"On {first} random rows, {curves.loc[first, list(PEERS)].idxmax()} is ahead."
-    return (
-        f"**With {count} labels, `AutoCluster`'s mean ARI goes from {unlabelled:.2f} to "
+    gain = (
+        f"With {count} labels, `AutoCluster`'s mean ARI goes from {unlabelled:.2f} to "
         f"{ari[RANDOM]:.2f} if the rows are random, and to {ari[SUGGESTED]:.2f} if it suggests "
-        f"them.** The best peer on the same random rows, {peer}, has {ari[peer]:.2f}. {race}"
+        "them."
     )
+    best_peer = f"The best peer on the same random rows, {peer}, has {ari[peer]:.2f}."
+    return f"**{gain}** {best_peer} {race}"

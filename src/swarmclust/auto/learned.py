@@ -42,7 +42,6 @@ class LearnedFitness:
         self.beliefs = choice.beliefs[believed] / choice.beliefs[believed].sum()
         at_anchors = scored.summary.at_anchors(scored.labels[believed], -1).astype(np.int32)
         nearest, _ = scored.location_in(scored.views[0])
-        self.partitions = at_anchors.take(nearest, axis=1) + 1
         # A piece is all the points that no believed partition parts. There are few, as a rule.
         pieces, piece_of_anchor = np.unique(at_anchors + 1, axis=1, return_inverse=True)
         self._pieces = np.ascontiguousarray(pieces)
@@ -53,16 +52,21 @@ class LearnedFitness:
         # A row does not pair with itself, but its copies pair with each other.
         self._self_pairs = self._weights @ np.minimum(self._weights, 1)
         self._all_pairs = (self._weights.sum() ** 2 - self._self_pairs) or 1.0
-        self._theirs = np.array([self._together(part, self._weights) for part in self.partitions])
+        sizes = np.bincount(self._piece_of, self._weights, pieces.shape[1])
+        self._theirs = np.array([self._share_together(labels, sizes) for labels in pieces])
+
+    @property
+    def partitions(self) -> NDArray:
+        return self._pieces[:, self._piece_of]
 
     def __call__(self, labels: NDArray) -> float:
         labels, pieces, weights = _cross(labels + 1, self._piece_of, self._by_piece, self._weights)
         squares = _squared_cells(labels, pieces, weights, self._pieces)
         both = (squares - self._self_pairs) / self._all_pairs
-        aris = adjusted_rand_index(both, self._together(labels, weights), self._theirs)
+        aris = adjusted_rand_index(both, self._share_together(labels, weights), self._theirs)
         return float(1 - self.beliefs @ aris)
 
-    def _together(self, labels: NDArray, weights: NDArray) -> NDArray:
+    def _share_together(self, labels: NDArray, weights: NDArray) -> NDArray:
         """The share of pairs of rows that have the same label."""
         sizes = np.bincount(labels, weights)
         return (sizes @ sizes - self._self_pairs) / self._all_pairs

@@ -21,7 +21,7 @@ from swarmclust.graph.neighbours import one_blas_thread
 
 OBSERVATIONS_PER_CLUSTER = 10  # The summary grows to give a wanted number of clusters this many.
 SETTLED = 0.9  # If the raw view's answer has this expected ARI, no other view could add much.
-PLAUSIBLE = 0.95  # Later views try no more clusters than this share of the first one's belief has.
+PLAUSIBLE = 0.95  # Later views stop at this quantile of the first one's belief over K.
 
 
 class Location(NamedTuple):

@@ -17,7 +17,7 @@ from swarmclust.graph.approximate import likely_neighbours
 EVENED_AXES = 30  # Later ones are mostly noise, which this view would magnify.
 STEPS = 5  # To an observation's nearest neighbours, which are likely to be of its own group.
 RIDGE = 0.1  # Of the steps' mean variance. A round stretches no direction much over 3 times.
-ROWS_PER_AXIS = 5  # With so few, the scatter is mostly chance, and the ridge grows to match it.
+ROWS_PER_AXIS = 5  # With this few rows for each axis, the steps are mostly chance: the ridge is 1.
 ROUNDS = 5  # Enough for generated factors that vary 40 times as much as a group does.
 LOCAL_ROWS = 1000  # Enough for the scatter of 64 columns.
 NEARLY_THE_SAME = 0.9  # Two views that share so many of the neighbours give the same candidates.

@@ -41,11 +41,13 @@ def render_report(result: Clustering, *, show: Names = "") -> str:
     asked = find_columns(result.features.table, "show", show)
     text = files("swarmclust.tables.reporting").joinpath("report.html").read_text("utf-8")
     template = jinja2.Template(text, autoescape=True, undefined=jinja2.StrictUndefined)
+    typical = _cells(result, _typical_rows(result), asked)
+    to_label = _cells(result, _suggested_rows(result), asked)
     return template.render(
         TEMPLATE_HELPERS,
         result=result,
-        typical=_cells(result, _typical_rows(result), asked),
-        to_label=_cells(result, _suggested_rows(result), asked),
+        typical=typical,
+        to_label=to_label,
         pictures=_pictures(result),
         projected=is_projected(result),
         in_view=is_in_view(result),
